@@ -1,0 +1,145 @@
+"""Reading any still picture as the upright 8-bit RGB that a viewer shows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pillow_heif
+from PIL import Image, UnidentifiedImageError
+
+from watermark_lab.errors import InputError
+from watermark_lab.images.orientation import orientation_of, swaps_axes, to_upright
+
+PictureSource = str | os.PathLike[str] | Image.Image | np.ndarray
+
+PIXEL_LIMIT = 120_000_000
+_TOO_LARGE = f"larger than the limit of {PIXEL_LIMIT // 10**6} megapixels"
+_ANIMATED_FORMATS = {"AVIF", "GIF", "PNG", "WEBP"}
+
+pillow_heif.register_heif_opener(thumbnails=False)
+Image.MAX_IMAGE_PIXELS = PIXEL_LIMIT  # Pillow's own limit warns about a 100 MP photo
+
+
+def read_rgb(source: PictureSource, longest_side: int | None = None) -> np.ndarray:
+    """Return a picture upright, as uint8 RGB of shape (height, width, 3).
+
+    Transparent parts are shown over white. A picture larger than `longest_side` is shrunk to it,
+    which for a JPEG is several times faster than reading it whole.
+    """
+    if isinstance(source, np.ndarray):
+        return shrink(as_rgb(checked_array(source)), longest_side)
+    with open_still(source) as image:
+        full_size = image.size
+        if longest_side and image is not source:  # drafting would change the caller's image
+            image.draft(None, fitted_size(full_size, longest_side))
+        is_drafted = image.size != full_size
+        rgb = as_rgb(samples_of(image))
+        # A draft's size is rounded up, so aim for the shape of the whole picture.
+        size = fitted_size(full_size if is_drafted else image.size, longest_side)
+        return np.ascontiguousarray(to_upright(_resized(rgb, size), orientation_of(image)))
+
+
+def upright_size(source: PictureSource) -> tuple[int, int]:
+    """Return (width, height) as a viewer shows the picture, without decoding it where possible."""
+    if isinstance(source, np.ndarray):
+        height, width = checked_array(source).shape[:2]
+        return width, height
+    with open_still(source) as image:
+        width, height = image.size
+        # Pillow reports a TIFF's size upright already, and turns its pixels as it loads them.
+        is_turned = image.format != "TIFF" and swaps_axes(orientation_of(image))
+        return (height, width) if is_turned else (width, height)
+
+
+@contextmanager
+def open_still(source: str | os.PathLike[str] | Image.Image) -> Iterator[Image.Image]:
+    """Open a picture within the limits. Failures to decode it in the block become InputError."""
+    if isinstance(source, Image.Image):
+        with _naming_failures("the picture"):
+            yield _checked_image(source)
+    else:
+        with _naming_failures(source), Image.open(Path(source)) as image:
+            yield _checked_image(image)
+
+
+def samples_of(image: Image.Image) -> np.ndarray:
+    """The pixels as grey, grey with alpha, RGB or RGBA, of shape (height, width, channels)."""
+    if image.mode == "F":
+        raise ValueError("floating-point samples are not supported; export it with 8 or 16 bits")
+    if image.mode.startswith("I"):
+        return np.asarray(image).clip(0, 65535).astype(np.uint16)[..., None]
+    mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
+    return np.atleast_3d(np.array(image if image.mode == mode else image.convert(mode)))
+
+
+def as_rgb(samples: np.ndarray) -> np.ndarray:
+    """Show 8- or 16-bit samples of one to four channels as uint8 RGB, over white."""
+    if samples.dtype == np.uint16:
+        samples = np.atleast_3d(cv2.convertScaleAbs(samples, alpha=1 / 257))
+    if samples.shape[2] == 3:
+        return samples
+    if samples.shape[2] == 1:
+        return cv2.cvtColor(samples, cv2.COLOR_GRAY2RGB)
+    translucent = Image.fromarray(samples)
+    shown = Image.new("RGB", translucent.size, "white")
+    shown.paste(translucent, mask=translucent)
+    return np.array(shown)
+
+
+def checked_array(array: np.ndarray) -> np.ndarray:
+    """Return an array that a caller gave as a picture, with shape (height, width, channels)."""
+    if array.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"a picture array must be uint8 or uint16, not {array.dtype}")
+    samples = array[..., None] if array.ndim == 2 else array
+    if samples.ndim != 3 or samples.shape[2] > 4 or not samples.size:
+        raise InputError(
+            f"a picture array must be (height, width) or (height, width, 1 to 4), not {array.shape}"
+        )
+    if samples.shape[0] * samples.shape[1] > PIXEL_LIMIT:
+        raise InputError(f"the picture: {_TOO_LARGE}")
+    return np.ascontiguousarray(samples)
+
+
+def fitted_size(size: tuple[int, int], longest_side: int | None) -> tuple[int, int]:
+    """The (width, height) after shrinking to `longest_side`; a smaller picture keeps its size."""
+    scale = min(1, longest_side / max(size)) if longest_side else 1
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def shrink(pixels: np.ndarray, longest_side: int | None) -> np.ndarray:
+    return _resized(pixels, fitted_size((pixels.shape[1], pixels.shape[0]), longest_side))
+
+
+def _resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    if (pixels.shape[1], pixels.shape[0]) == size:
+        return pixels
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def _checked_image(image: Image.Image) -> Image.Image:
+    if image.width * image.height > PIXEL_LIMIT:
+        raise ValueError(f"{image.width} x {image.height} is {_TOO_LARGE}")
+    if image.format in _ANIMATED_FORMATS and getattr(image, "is_animated", False):
+        raise ValueError("an animation; only still pictures are supported")
+    return image
+
+
+@contextmanager
+def _naming_failures(name: object) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except UnidentifiedImageError as error:
+        raise InputError(f"{name}: not a picture, or not in a supported format") from error
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{name}: {_TOO_LARGE}") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        # Each decoder reports a damaged file with its own choice of these.
+        cause = getattr(error, "strerror", None) or str(error).strip()
+        raise InputError(f"{name}: {cause}") from error
