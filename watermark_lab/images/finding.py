@@ -14,32 +14,36 @@ PICTURE_SUFFIXES = frozenset(
 )
 
 
-def find_pictures(path: str | os.PathLike[str]) -> Iterator[Path]:
+def find_pictures(
+    path: str | os.PathLike[str],
+    *,
+    skip: Path | None = None,
+    failures: list[tuple[Path, InputError]] | None = None,
+) -> Iterator[Path]:
     """Yield `path` if it is a file, or else the pictures below it, lazily and in sorted order.
 
-    A folder is searched by suffix, and hidden files and folders in it are skipped.
+    A folder is searched by suffix; hidden files and folders, and the folder `skip`, are left out.
+    A path that cannot be listed raises InputError, or is added to `failures` if that is given.
     """
-    path = Path(path)
-    if path.is_dir():
-        yield from _pictures_below(path, ancestors=frozenset())
-    elif path.exists():
-        yield path
-    else:
-        raise InputError(f"{path}: no such file or folder")
 
+    def search(path: Path, closed: frozenset[Path]) -> Iterator[Path]:
+        try:
+            with os.scandir(path) as entries:
+                listing = sorted((e.name, e.is_dir()) for e in entries if e.name[0] != ".")
+        except OSError as error:
+            failure = InputError(f"{path}: {error.strerror}")
+            if failures is None:
+                raise failure from error
+            failures.append((path, failure))
+            return
+        closed |= {path.resolve()}  # a link back up the tree would never end
+        for name, is_folder in listing:
+            child = path / name
+            if not is_folder and child.suffix.lower() in PICTURE_SUFFIXES:
+                yield child
+            elif is_folder and child.resolve() not in closed:
+                yield from search(child, closed)
 
-def _pictures_below(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
-    real_folder = folder.resolve()
-    if real_folder in ancestors:  # a link back up the tree
-        return
-    try:
-        with os.scandir(folder) as entries:
-            visible = sorted((e.name, e.is_dir()) for e in entries if not e.name.startswith("."))
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}") from error
-    for name, is_folder in visible:
-        path = folder / name
-        if is_folder:
-            yield from _pictures_below(path, ancestors | {real_folder})
-        elif path.suffix.lower() in PICTURE_SUFFIXES:
-            yield path
+    if os.path.isfile(path):
+        return iter([Path(path)])
+    return search(Path(path), frozenset([skip.resolve()] if skip else []))

@@ -1,0 +1,1 @@
+"""The `watermark-lab` command: arguments, progress and printing."""

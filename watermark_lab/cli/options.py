@@ -1,0 +1,53 @@
+"""Arguments that several commands share. Importing this loads no library but click."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def _parse_shard(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise click.BadParameter("expected I/N with I from 1 to N, such as 2/4")
+    return int(index), int(count)
+
+
+# A missing or unreadable PATH is a failed input, not a wrong call: the others are still done.
+paths = click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    metavar="PATH...",
+    type=click.Path(readable=False, path_type=Path),
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one line per input.")
+out_folder = click.option(
+    "--out", required=True, type=OUTPUT_FOLDER, metavar="DIR", help="Where the results go."
+)
+draw = click.option(
+    "--draw", type=OUTPUT_FOLDER, metavar="DIR", help="Save pictures that show what was found."
+)
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace existing results. Inputs are never replaced."
+)
+shard = click.option(
+    "--shard",
+    default="1/1",
+    metavar="I/N",
+    callback=_parse_shard,
+    help="Do only share I of N, to split the work between processes or machines.",
+)
+resume = click.option(
+    "--resume", type=FILE, help="Skip the inputs that this earlier --json output has answered."
+)
+weights = click.option(
+    "--weights",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="JOB_FOLDER",
+    help="Use a model that the suite trained instead of the shipped one.",
+)
