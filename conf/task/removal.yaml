@@ -1,0 +1,33 @@
+# @package _global_
+defaults:
+  - override /model: unet
+  - override /data: builtin
+  - override /loss: l1+perceptual
+
+task:
+  name: removal
+  accepts: {data: watermark_lab.marks, loss: watermark_lab.removal} # where each group's `_target_` must lie
+  monitor: {metric: val/psnr, mode: max} # picks the best checkpoint
+  headline: [input_psnr, psnr, gain, dssim] # the columns of a sweep's table
+  default_steps: 1500 # unless trainer.max_steps or trainer.max_time is set
+
+  enlarge: 1.5 # a patch's side over its box's
+  crop: 96 # side of the training crops; null trains on whole patches, one per batch
+  detector: null # a detection job's folder, or `shipped`: use its boxes instead of the true ones
+
+module:
+  _target_: watermark_lab.removal.module.RemovalModule
+  model: ${model}
+  optim: ${optim}
+  loss: ${loss}
+  enlarge: ${task.enlarge}
+
+datamodule:
+  _target_: watermark_lab.removal.datamodule.RemovalDataModule
+  source: ${data}
+  batch_size: ${loader.batch_size}
+  workers: ${loader.workers}
+  seed: ${seed}
+  enlarge: ${task.enlarge}
+  crop: ${task.crop}
+  detector: ${task.detector}

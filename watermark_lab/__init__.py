@@ -1,0 +1,21 @@
+"""Detect and remove visible watermarks, and read codes embossed on 3D prints."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from watermark_lab.errors import InputError
+
+# Importing albumentations asks the network for updates unless this is set first.
+os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")
+
+# Each is the function of that name in `watermark_lab.tools.<name>`, imported on first use.
+_TOOLS: list[str] = []
+
+__all__ = ["InputError", *_TOOLS]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _TOOLS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.tools.{name}"), name)

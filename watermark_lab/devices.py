@@ -1,0 +1,48 @@
+"""Where networks run, at what precision, and how pictures get there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def fastest_dtype(device_type: str) -> torch.dtype:
+    """The fastest float type that this hardware computes natively."""
+    if device_type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    if device_type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        return torch.bfloat16
+    return torch.float32
+
+
+@contextmanager
+def inference(network: nn.Module) -> Iterator[torch.device]:
+    """Run without gradients at the fastest precision, and yield the network's device."""
+    device = next(network.parameters()).device
+    dtype = fastest_dtype(device.type)
+    with torch.inference_mode(), torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+        yield device
+
+
+def to_tensor(pixels: np.ndarray | Tensor, device: torch.device | None = None) -> Tensor:
+    """uint8 HWC or NHWC pictures as a channels-last NCHW batch in [0, 1]."""
+    batch = torch.from_numpy(np.require(pixels, requirements="CW")) if isinstance(pixels, np.ndarray) else pixels
+    return batch.reshape(-1, *batch.shape[-3:]).to(device).permute(0, 3, 1, 2) / 255
+
+
+def to_pixels(batch: Tensor) -> np.ndarray:
+    """The inverse of `to_tensor`, as NHWC."""
+    return batch.float().mul(255).round().clamp(0, 255).byte().permute(0, 2, 3, 1).cpu().numpy()
+
+
+def pad_to_multiple(batch: Tensor, multiple: int) -> Tensor:
+    """Repeat the bottom and right edges, for a network that declares a `size_multiple`."""
+    height, width = batch.shape[-2:]
+    return F.pad(batch, (0, -width % multiple, 0, -height % multiple), mode="replicate")

@@ -1,0 +1,1 @@
+"""What the LightningModules and DataModules of all tasks share."""

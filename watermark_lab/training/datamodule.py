@@ -1,0 +1,90 @@
+"""Loading samples so that a run depends on its seed alone: not on workers, ranks or restarts."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import cv2
+import torch
+from pytorch_lightning import LightningDataModule, Trainer
+from torch.utils.data import DataLoader, Dataset, default_collate
+
+Split = Literal["train", "val", "test"]
+
+
+class TaskDataModule(LightningDataModule, ABC):
+    """Training reads an endless stream of batches. Evaluation reads samples one by one, at any size."""
+
+    def __init__(self, batch_size: int, workers: int) -> None:
+        super().__init__()
+        self.batch_size = batch_size
+        self.workers = workers
+
+    @abstractmethod
+    def training_sample(self, index: int) -> Any:
+        """Sample `index` of the endless stream. The same index always gives the same sample."""
+
+    @abstractmethod
+    def evaluation_size(self, split: Split) -> int: ...
+
+    @abstractmethod
+    def evaluation_sample(self, split: Split, index: int) -> Any:
+        """Reaches the module's `measure` untouched."""
+
+    def collate(self, samples: list[Any]) -> Any:
+        return default_collate(samples)
+
+    def train_dataloader(self) -> DataLoader:
+        assert self.trainer is not None
+        return self._loader(
+            "train",
+            batch_sampler=_batches(self.trainer, self.batch_size),
+            collate_fn=self.collate,
+            pin_memory=self.trainer.strategy.root_device.type == "cuda",
+        )
+
+    def val_dataloader(self) -> DataLoader:
+        return self._evaluation_loader("val")
+
+    def test_dataloader(self) -> DataLoader:
+        return self._evaluation_loader("test")
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        assert self.trainer is not None
+        return super().transfer_batch_to_device(batch, device, dataloader_idx) if self.trainer.training else batch
+
+    def _evaluation_loader(self, split: Split) -> DataLoader:
+        assert self.trainer is not None
+        size, ranks = self.evaluation_size(split), self.trainer.world_size
+        # Ranks must take equally many steps. The module drops the repeats by their index.
+        shard = [index % size for index in range(self.trainer.global_rank, size + -size % ranks, ranks)]
+        return self._loader(split, sampler=shard, batch_size=None, collate_fn=_unchanged)
+
+    def _loader(self, split: Split, **options: Any) -> DataLoader:
+        return DataLoader(_Samples(self, split), num_workers=self.workers, worker_init_fn=_one_thread, **options)
+
+
+class _Samples(Dataset):
+    def __init__(self, data: TaskDataModule, split: Split) -> None:
+        self.data, self.split = data, split
+
+    def __getitem__(self, index: int) -> Any:
+        if self.split == "train":
+            return self.data.training_sample(index)
+        return index, self.data.evaluation_sample(self.split, index)
+
+
+def _batches(trainer: Trainer, size: int) -> Iterator[list[int]]:
+    """This rank's share of the stream, from where a resumed run left off."""
+    for step in itertools.count(trainer.global_step * trainer.accumulate_grad_batches):
+        first = (step * trainer.world_size + trainer.global_rank) * size
+        yield list(range(first, first + size))
+
+
+def _unchanged(sample: Any) -> Any:
+    return sample
+
+
+def _one_thread(worker: int) -> None:
+    cv2.setNumThreads(1)

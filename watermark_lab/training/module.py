@@ -1,0 +1,85 @@
+"""The training and evaluation steps that all tasks share."""
+
+from abc import ABC, abstractmethod
+from collections import ChainMap
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor, distributed
+
+from watermark_lab.networks import build_network
+
+EXAMPLES = 8
+
+
+@dataclass
+class Evaluation:
+    """What one pass over a split found. Each curve is two named columns, x first."""
+
+    metrics: dict[str, float]
+    curves: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    examples: list[np.ndarray] = field(default_factory=list)
+
+
+class TaskModule(LightningModule, ABC):
+    """Arguments are primitives only, so that a checkpoint loads without running code."""
+
+    task: ClassVar[str]
+    evaluation: Evaluation
+
+    def __init__(self, model: dict[str, Any], optim: dict[str, Any]) -> None:
+        super().__init__()
+        self.spec, self.optim = model, optim
+        self.network = build_network(self.task, model)
+        self._measured: dict[int, tuple[Any, np.ndarray | None]] = {}
+
+    @abstractmethod
+    def losses(self, batch: Any) -> dict[str, Tensor]:
+        """The named, already weighted terms of the loss."""
+
+    @abstractmethod
+    def measure(self, sample: Any, draw: bool) -> tuple[Any, np.ndarray | None]:
+        """A small picklable record of one evaluation sample and, if `draw`, a uint8 RGB picture of it."""
+
+    @abstractmethod
+    def summarise(self, records: list[Any]) -> Evaluation:
+        """Metrics and curves from the records of a whole split, in index order."""
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        options = {key: self.optim[key] for key in ("lr", "betas", "weight_decay")}
+        # Lightning cannot clip gradients under loss scaling with a fused optimiser.
+        return torch.optim.AdamW(self.network.parameters(), **options, fused=self.trainer.precision != "16-mixed")
+
+    def training_step(self, batch: Any, batch_idx: int) -> Tensor:
+        terms = self.losses(batch)
+        loss = torch.stack(list(terms.values())).sum()
+        if self.trainer._logger_connector.should_update_logs:
+            self.log("train/loss", loss, prog_bar=True, batch_size=1)
+            self.log_dict({f"train/{name}": term for name, term in terms.items()}, batch_size=1)
+            self.log_dict({f"train/{name}_share": term / loss for name, term in terms.items()}, batch_size=1)
+        return loss
+
+    def validation_step(self, batch: tuple[int, Any], batch_idx: int) -> None:
+        index, sample = batch
+        self._measured[index] = self.measure(sample, draw=index < EXAMPLES)
+
+    test_step = validation_step
+
+    def on_validation_epoch_end(self) -> None:
+        self._finish("val")
+
+    def on_test_epoch_end(self) -> None:
+        self._finish("test")
+
+    def _finish(self, split: str) -> None:
+        by_rank = [self._measured] * self.trainer.world_size
+        if self.trainer.world_size > 1:
+            distributed.all_gather_object(by_rank, self._measured)
+        self._measured = {}
+        measured = [result for _, result in sorted(ChainMap(*by_rank).items())]
+        self.evaluation = self.summarise([record for record, _ in measured])
+        self.evaluation.examples = [picture for _, picture in measured if picture is not None]
+        self.log_dict({f"{split}/{name}": float(value) for name, value in self.evaluation.metrics.items()})
