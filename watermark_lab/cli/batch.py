@@ -14,6 +14,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import click
@@ -55,6 +56,9 @@ def run_in_groups(
 ) -> None:
     """Like `run`, but threads `load` the next group while `infer` takes this one in one call."""
 
+    def finish_with(answer: Answer, job: Job) -> Outcome:
+        return finish(job, answer)
+
     def outcomes() -> Iterator[tuple[Job, Outcome]]:
         loading = _load_ahead(batch, load, group_size)
         while group := list(itertools.islice(loading, group_size)):
@@ -64,7 +68,7 @@ def run_in_groups(
                 if isinstance(value, Outcome):
                     yield job, value
                 else:
-                    yield job, _attempt(batch, job, lambda job: finish(job, next(answers)))
+                    yield job, _attempt(batch, job, partial(finish_with, next(answers)))
 
     _report(batch, outcomes(), as_json)
 
@@ -74,9 +78,7 @@ def say(message: str) -> None:
     tqdm.write(click.format_filename(message), file=sys.stderr)
 
 
-def _load_ahead(
-    batch: Batch, load: Callable[[Job], Value], ahead: int
-) -> Iterator[tuple[Job, Value | Outcome]]:
+def _load_ahead(batch: Batch, load: Callable[[Job], Value], ahead: int) -> Iterator[tuple[Job, Value | Outcome]]:
     pending: deque[Future[tuple[Job, Value | Outcome]]] = deque()
     with ThreadPoolExecutor(_LOADING_THREADS) as threads:
         for job in batch.jobs():

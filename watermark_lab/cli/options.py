@@ -26,15 +26,9 @@ paths = click.argument(
     type=click.Path(readable=False, path_type=Path),
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one line per input.")
-out_folder = click.option(
-    "--out", required=True, type=OUTPUT_FOLDER, metavar="DIR", help="Where the results go."
-)
-draw = click.option(
-    "--draw", type=OUTPUT_FOLDER, metavar="DIR", help="Save pictures that show what was found."
-)
-overwrite = click.option(
-    "--overwrite", is_flag=True, help="Replace existing results. Inputs are never replaced."
-)
+out_folder = click.option("--out", required=True, type=OUTPUT_FOLDER, metavar="DIR", help="Where the results go.")
+draw = click.option("--draw", type=OUTPUT_FOLDER, metavar="DIR", help="Save pictures that show what was found.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace existing results. Inputs are never replaced.")
 shard = click.option(
     "--shard",
     default="1/1",
@@ -42,9 +36,7 @@ shard = click.option(
     callback=_parse_shard,
     help="Do only share I of N, to split the work between processes or machines.",
 )
-resume = click.option(
-    "--resume", type=FILE, help="Skip the inputs that this earlier --json output has answered."
-)
+resume = click.option("--resume", type=FILE, help="Skip the inputs that this earlier --json output has answered.")
 weights = click.option(
     "--weights",
     type=click.Path(exists=True, path_type=Path),

@@ -9,8 +9,8 @@ from pathlib import Path
 from watermark_lab.errors import InputError
 
 PICTURE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jpe", ".jpeg", ".jpg", ".mpo"}
-    | {".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif", ".hif", ".avif"}
+    | {".gif", ".bmp"}
 )
 
 
@@ -44,6 +44,6 @@ def find_pictures(
             elif is_folder and child.resolve() not in closed:
                 yield from search(child, closed)
 
-    if os.path.isfile(path):
+    if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises where a parent cannot be read)
         return iter([Path(path)])
     return search(Path(path), frozenset([skip.resolve()] if skip else []))

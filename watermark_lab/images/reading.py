@@ -19,6 +19,7 @@ PictureSource = str | os.PathLike[str] | Image.Image | np.ndarray
 
 PIXEL_LIMIT = 120_000_000
 _TOO_LARGE = f"larger than the limit of {PIXEL_LIMIT // 10**6} megapixels"
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "HEIF", "WEBP", "TIFF", "AVIF")
 _ANIMATED_FORMATS = {"AVIF", "GIF", "PNG", "WEBP"}
 
 pillow_heif.register_heif_opener(thumbnails=False)
@@ -37,10 +38,9 @@ def read_rgb(source: PictureSource, longest_side: int | None = None) -> np.ndarr
         full_size = image.size
         if longest_side and image is not source:  # drafting would change the caller's image
             image.draft(None, fitted_size(full_size, longest_side))
-        is_drafted = image.size != full_size
         rgb = as_rgb(samples_of(image))
         # A draft's size is rounded up, so aim for the shape of the whole picture.
-        size = fitted_size(full_size if is_drafted else image.size, longest_side)
+        size = fitted_size(full_size, longest_side)
         return np.ascontiguousarray(to_upright(_resized(rgb, size), orientation_of(image)))
 
 
@@ -63,32 +63,39 @@ def open_still(source: str | os.PathLike[str] | Image.Image) -> Iterator[Image.I
         with _naming_failures("the picture"):
             yield _checked_image(source)
     else:
-        with _naming_failures(source), Image.open(Path(source)) as image:
+        with _naming_failures(source), Image.open(Path(source), formats=_FORMATS) as image:
             yield _checked_image(image)
 
 
 def samples_of(image: Image.Image) -> np.ndarray:
     """The pixels as grey, grey with alpha, RGB or RGBA, of shape (height, width, channels)."""
-    if image.mode == "F":
-        raise ValueError("floating-point samples are not supported; export it with 8 or 16 bits")
-    if image.mode.startswith("I"):
-        return np.asarray(image).clip(0, 65535).astype(np.uint16)[..., None]
+    if image.mode in ("F", "I"):
+        raise ValueError("32-bit and signed samples are not supported; save it with 8 or 16 bits")
+    if image.mode.startswith("I;16"):
+        return np.array(image, np.uint16)[..., None]
     mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
     return np.atleast_3d(np.array(image if image.mode == mode else image.convert(mode)))
 
 
 def as_rgb(samples: np.ndarray) -> np.ndarray:
     """Show 8- or 16-bit samples of one to four channels as uint8 RGB, over white."""
-    if samples.dtype == np.uint16:
-        samples = np.atleast_3d(cv2.convertScaleAbs(samples, alpha=1 / 257))
+    samples = as_8_bit(samples)
     if samples.shape[2] == 3:
         return samples
     if samples.shape[2] == 1:
         return cv2.cvtColor(samples, cv2.COLOR_GRAY2RGB)
-    translucent = Image.fromarray(samples)
+    translucent = as_image(samples)
     shown = Image.new("RGB", translucent.size, "white")
     shown.paste(translucent, mask=translucent)
     return np.array(shown)
+
+
+def as_8_bit(samples: np.ndarray) -> np.ndarray:
+    return np.atleast_3d(cv2.convertScaleAbs(samples, alpha=1 / 257)) if samples.dtype == np.uint16 else samples
+
+
+def as_image(samples: np.ndarray) -> Image.Image:
+    return Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
 
 
 def checked_array(array: np.ndarray) -> np.ndarray:
@@ -97,9 +104,7 @@ def checked_array(array: np.ndarray) -> np.ndarray:
         raise InputError(f"a picture array must be uint8 or uint16, not {array.dtype}")
     samples = array[..., None] if array.ndim == 2 else array
     if samples.ndim != 3 or samples.shape[2] > 4 or not samples.size:
-        raise InputError(
-            f"a picture array must be (height, width) or (height, width, 1 to 4), not {array.shape}"
-        )
+        raise InputError(f"a picture array must be (height, width) or (height, width, 1 to 4), not {array.shape}")
     if samples.shape[0] * samples.shape[1] > PIXEL_LIMIT:
         raise InputError(f"the picture: {_TOO_LARGE}")
     return np.ascontiguousarray(samples)

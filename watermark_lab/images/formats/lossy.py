@@ -1,0 +1,128 @@
+"""Rewriting WebP, AVIF and HEIF.
+
+These predict each block from its neighbours, so a part cannot be replaced: the whole picture is encoded again. The
+files do not say at what quality they were saved, so it is found from their size.
+"""
+
+from __future__ import annotations
+
+import bisect
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pillow_heif
+
+from watermark_lab.images.orientation import to_stored
+from watermark_lab.images.picture import Picture
+from watermark_lab.images.reading import as_image
+
+Encoder = Callable[..., bytes]
+
+_QUALITIES = range(56, 101, 4)
+_HEADROOM = 1.4  # a second generation needs more bytes to look like the first
+_PATCH, _PATCHES_A_SIDE = 128, 4
+_HEIF_TILE = 1024  # x265 takes memory by the frame, and phones write tiles too
+_HEADER_BYTES = 1 << 16
+
+
+def rewrite_webp(picture: Picture, source: Path, path: Path) -> None:
+    def encode(samples: np.ndarray, **options: Any) -> bytes:
+        return _saved(samples, "WEBP", exact=True, **options)
+
+    if _is_lossless_webp(source):
+        path.write_bytes(encode(_stored(picture), lossless=True, **_metadata(picture)))
+    else:
+        path.write_bytes(_encoded_like(source, picture, encode, _metadata(picture)))
+
+
+def rewrite_avif(picture: Picture, source: Path, path: Path) -> None:
+    header = _header(source)
+    chroma = {0b011: "4:2:0", 0b010: "4:2:2", 0b000: "4:4:4"}.get(_av1_flags(header) >> 2 & 0b111, "4:0:0")
+
+    def encode(samples: np.ndarray, **options: Any) -> bytes:
+        return _saved(samples, "AVIF", subsampling=chroma, speed=8, **options)
+
+    encoded = bytearray(_encoded_like(source, picture, encode, _metadata(picture)))
+    # Pillow labels everything sRGB, though it converts nothing: put back the primaries and the transfer curve.
+    old, new = header.find(b"colrnclx"), encoded.find(b"colrnclx", 0, _HEADER_BYTES)
+    if old >= 0 and new >= 0:
+        encoded[new + 8 : new + 12] = header[old + 8 : old + 12]
+    path.write_bytes(encoded)
+
+
+def rewrite_heif(picture: Picture, source: Path, path: Path) -> None:
+    info = picture.decoded.info
+    coding = {key: info[key] for key in ("bit_depth", "chroma", "nclx_profile") if key in info}
+
+    def encode(samples: np.ndarray, **options: Any) -> bytes:
+        height, width, channels = samples.shape
+        mode = ("L", "LA", "RGB", "RGBA")[channels - 1] + ";16" * (samples.dtype == np.uint16)
+        encoded = io.BytesIO()
+        options |= {"tile_size": _HEIF_TILE, "enc_params": {"preset": "fast"}, **coding}
+        pillow_heif.encode(mode, (width, height), samples.tobytes(), encoded, **options)
+        return encoded.getvalue()
+
+    further = {key: info[key] for key in ("icc_profile_type", "metadata") if key in info}
+    path.write_bytes(_encoded_like(source, picture, encode, _metadata(picture) | further))
+
+
+def is_deep_avif(path: Path) -> bool:
+    return bool(_av1_flags(_header(path)) & 0b0100_0000)
+
+
+def _encoded_like(source: Path, picture: Picture, encode: Encoder, metadata: dict[str, Any]) -> bytes:
+    """Encode at the lowest quality that spends as many bytes a pixel as the source did."""
+    samples = _stored(picture)
+    sample = _mosaic(samples)
+    source_bytes = source.stat().st_size - sum(len(block) for block in metadata.values())
+    budget = _HEADROOM * source_bytes * sample.size / samples.size
+    step = bisect.bisect_left(_QUALITIES[:-1], budget, key=lambda quality: len(encode(sample, quality=quality)))
+    return encode(samples, quality=_QUALITIES[step], **metadata)
+
+
+def _mosaic(samples: np.ndarray) -> np.ndarray:
+    """Patches from all over the picture, aligned to the codecs' blocks, that stand in for it in trial encodings."""
+
+    def spread(length: int) -> np.ndarray:
+        if length <= _PATCH * _PATCHES_A_SIDE:
+            return np.arange(length)
+        starts = ((np.arange(_PATCHES_A_SIDE) + 0.5) / _PATCHES_A_SIDE * (length // _PATCH)).astype(int) * _PATCH
+        return np.add.outer(starts, np.arange(_PATCH)).ravel()
+
+    return samples[np.ix_(spread(samples.shape[0]), spread(samples.shape[1]))]
+
+
+def _stored(picture: Picture) -> np.ndarray:
+    return to_stored(picture.decoded.samples, picture.decoded.orientation)
+
+
+def _metadata(picture: Picture) -> dict[str, Any]:
+    return {key: value for key in ("icc_profile", "exif", "xmp") if (value := picture.decoded.info.get(key))}
+
+
+def _saved(samples: np.ndarray, file_format: str, **options: Any) -> bytes:
+    encoded = io.BytesIO()
+    as_image(samples).save(encoded, file_format, **options)
+    return encoded.getvalue()
+
+
+def _header(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_HEADER_BYTES)
+
+
+def _av1_flags(header: bytes) -> int:
+    """The byte of the AV1 configuration that gives bit depth and chroma subsampling."""
+    return header[header.find(b"av1C") + 6]
+
+
+def _is_lossless_webp(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(12)
+        while (header := file.read(8)) and not header.startswith((b"VP8 ", b"VP8L")):
+            length = int.from_bytes(header[4:], "little")
+            file.seek(length + length % 2, io.SEEK_CUR)
+    return header.startswith(b"VP8L")

@@ -1,0 +1,69 @@
+"""Rewriting what Pillow can write as it stands: GIF, BMP, and the palette and one-bit modes."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from watermark_lab.images.orientation import to_stored
+from watermark_lab.images.picture import Picture
+from watermark_lab.images.reading import as_image
+
+_PALETTE_SIZE = 256
+_COLOURS_AT_ONCE = 4096
+
+
+def rewrite(picture: Picture, source: Path, path: Path) -> None:
+    kept = {key: value for key, value in picture.decoded.info.items() if key in ("comment", "dpi")}
+    in_source_mode(picture, source).save(path, picture.decoded.format, **kept)
+
+
+def in_source_mode(picture: Picture, source: Path) -> Image.Image:
+    """The picture as its file stores it."""
+    assert picture.changed is not None
+    samples = to_stored(picture.decoded.samples, picture.decoded.orientation)
+    changed = to_stored(picture.changed, picture.decoded.orientation)
+    if picture.decoded.mode == "P":
+        with Image.open(source) as original:
+            return _in_palette(original, samples, changed)
+    if picture.decoded.mode == "1":
+        return Image.fromarray(np.where(changed, as_image(samples).convert("1"), samples[..., 0] > 0))
+    return as_image(samples)
+
+
+def _in_palette(original: Image.Image, samples: np.ndarray, changed: np.ndarray) -> Image.Image:
+    """Unchanged pixels keep their entries. New colours fill the unused entries, and then take the nearest."""
+    indices = np.array(original)
+    original.apply_transparency()
+    palette = np.zeros((_PALETTE_SIZE, 4), np.uint8)
+    entries = np.reshape(original.getpalette("RGBA") or [], (-1, 4))
+    palette[: len(entries)] = entries
+    colours = np.asarray(as_image(samples[changed][None]).convert("RGBA"))
+
+    unused = np.setdiff1d(np.arange(_PALETTE_SIZE), indices[~changed])
+    if len(unused):
+        added = Image.fromarray(colours).quantize(len(unused)).getpalette("RGBA") or []
+        palette[unused] = np.resize(added, (len(unused), 4))
+        if original.format == "GIF" or not original.has_transparency_data:
+            palette[unused, 3] = 255
+    indices[changed] = _nearest(palette, colours[0])
+
+    image = Image.fromarray(indices)
+    image.putpalette(palette[:, :3].tobytes())
+    if (palette[:, 3] < 255).any():
+        alphas = palette[:, 3]
+        image.info["transparency"] = int(alphas.argmin()) if original.format == "GIF" else alphas.tobytes()
+    return image
+
+
+def _nearest(palette: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    distinct, positions = np.unique(np.ascontiguousarray(colours).view(np.uint32), return_inverse=True)
+    weights = np.array([1, 1, 1, 16], np.float32)  # keeping a pixel's alpha comes before matching its colour
+    wanted, entries = distinct.view(np.uint8).reshape(-1, 1, 4) * weights, palette * weights
+    nearest = [
+        np.square(wanted[start : start + _COLOURS_AT_ONCE] - entries).sum(axis=2).argmin(axis=1)
+        for start in range(0, len(wanted), _COLOURS_AT_ONCE)
+    ]
+    return np.concatenate(nearest)[positions.ravel()]
