@@ -7,11 +7,13 @@ defaults:
   - logger: wandb
   - task: removal # brings its own model, data and loss
   - experiment: null
+  - override hydra/job_logging: none
 
 seed: 0
 train: true # false: only test `ckpt_path` or `weights`
 ckpt_path: null # a checkpoint to resume or to test
 weights: null # a job folder, or `shipped`, to fine-tune or to test
+checkpoint_seconds: 60 # the most work that a killed job loses
 compile: false # torch.compile: a minute or two at the start, which long runs win back
 
 optim:
@@ -25,8 +27,9 @@ loader:
   workers: auto # per device: none on a CPU, whose cores the network needs
 
 hydra:
-  searchpath:
-    - pkg://watermark_lab.suite.plugins
+  callbacks:
+    sweep:
+      _target_: watermark_lab.suite.sweeps.SweepCallback
   output_subdir: null
   job:
     chdir: false

@@ -52,7 +52,7 @@ def save_weights(path: Path, task: str, spec: Spec, state: Mapping[str, torch.Te
 
 def read_weights(task: str, weights: str | Path | None = None) -> tuple[Spec, dict[str, torch.Tensor]]:
     """The spec and tensors of a job folder or safetensors file; by default, of the shipped model."""
-    path = SHIPPED / f"{task}.safetensors" if weights is None else Path(weights)
+    path = SHIPPED / f"{task}.safetensors" if weights is None or weights == "shipped" else Path(weights)
     if path.is_dir():
         path /= WEIGHTS_FILE
     try:

@@ -1,8 +1,10 @@
 """Loading samples so that a run depends on its seed alone: not on workers, ranks or restarts."""
 
 import itertools
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Literal
 
 import cv2
@@ -10,7 +12,13 @@ import torch
 from pytorch_lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader, Dataset, default_collate
 
+from watermark_lab.errors import InputError
+
 Split = Literal["train", "val", "test"]
+SKIPPED_FILE = "skipped.txt"
+_ATTEMPTS = 100
+# Batches to jump for a stand-in. Divisible by any small number, as a task may cycle through shapes of batch.
+_FAR_AHEAD = 720720 * 10**6
 
 
 class TaskDataModule(LightningDataModule, ABC):
@@ -34,6 +42,9 @@ class TaskDataModule(LightningDataModule, ABC):
 
     def collate(self, samples: list[Any]) -> Any:
         return default_collate(samples)
+
+    def samples(self, split: Split) -> Dataset:
+        return _Samples(self, split)
 
     def train_dataloader(self) -> DataLoader:
         assert self.trainer is not None
@@ -62,17 +73,36 @@ class TaskDataModule(LightningDataModule, ABC):
         return self._loader(split, sampler=shard, batch_size=None, collate_fn=_unchanged)
 
     def _loader(self, split: Split, **options: Any) -> DataLoader:
-        return DataLoader(_Samples(self, split), num_workers=self.workers, worker_init_fn=_one_thread, **options)
+        return DataLoader(self.samples(split), num_workers=self.workers, worker_init_fn=_one_thread, **options)
 
 
 class _Samples(Dataset):
+    """Names and skips the samples that cannot be read."""
+
     def __init__(self, data: TaskDataModule, split: Split) -> None:
+        assert data.trainer is not None
         self.data, self.split = data, split
+        self.skipped = Path(data.trainer.default_root_dir) / SKIPPED_FILE
 
     def __getitem__(self, index: int) -> Any:
-        if self.split == "train":
-            return self.data.training_sample(index)
-        return index, self.data.evaluation_sample(self.split, index)
+        for attempt in range(_ATTEMPTS):
+            try:
+                if self.split == "train":
+                    return self.data.training_sample(index + attempt * _FAR_AHEAD * self.data.batch_size)
+                return index, self.data.evaluation_sample(self.split, index)
+            except InputError as error:
+                self._name(error)
+                if self.split != "train":
+                    return index, None
+        raise InputError(f"{_ATTEMPTS} training samples in a row could not be read; see {self.skipped}")
+
+    def _name(self, error: InputError) -> None:
+        # A file, because every worker of every rank reports here.
+        with self.skipped.open("a+", encoding="utf-8", errors="backslashreplace") as known:
+            known.seek(0)
+            if f"{error}\n" not in known:
+                print(error, file=known)
+                print(f"skipped {error}", file=sys.stderr)
 
 
 def _batches(trainer: Trainer, size: int) -> Iterator[list[int]]:

@@ -10,9 +10,11 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, distributed
 
+from watermark_lab.errors import InputError
 from watermark_lab.networks import build_network
 
 EXAMPLES = 8
+CHECKPOINT_VERSION = 1
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Evaluation:
 
     metrics: dict[str, float]
     curves: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    caption: str = ""  # of the examples
     examples: list[np.ndarray] = field(default_factory=list)
 
 
@@ -50,13 +53,22 @@ class TaskModule(LightningModule, ABC):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         options = {key: self.optim[key] for key in ("lr", "betas", "weight_decay")}
-        # Lightning cannot clip gradients under loss scaling with a fused optimiser.
+        # Under loss scaling, a fused optimiser would leave the gradients scaled when they are clipped.
         return torch.optim.AdamW(self.network.parameters(), **options, fused=self.trainer.precision != "16-mixed")
+
+    def configure_gradient_clipping(
+        self, optimizer: torch.optim.Optimizer, gradient_clip_val: float | None = None, *_: Any, **__: Any
+    ) -> None:
+        if gradient_clip_val:  # Lightning's own refuses a fused optimiser, even without loss scaling.
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), gradient_clip_val)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["watermark_lab"] = {"version": CHECKPOINT_VERSION, "task": self.task}
 
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
         terms = self.losses(batch)
         loss = torch.stack(list(terms.values())).sum()
-        if self.trainer._logger_connector.should_update_logs:
+        if (self.global_step + 1) % self.trainer.log_every_n_steps == 0:
             self.log("train/loss", loss, prog_bar=True, batch_size=1)
             self.log_dict({f"train/{name}": term for name, term in terms.items()}, batch_size=1)
             self.log_dict({f"train/{name}_share": term / loss for name, term in terms.items()}, batch_size=1)
@@ -64,7 +76,8 @@ class TaskModule(LightningModule, ABC):
 
     def validation_step(self, batch: tuple[int, Any], batch_idx: int) -> None:
         index, sample = batch
-        self._measured[index] = self.measure(sample, draw=index < EXAMPLES)
+        if sample is not None:
+            self._measured[index] = self.measure(sample, draw=index < EXAMPLES)
 
     test_step = validation_step
 
@@ -80,6 +93,8 @@ class TaskModule(LightningModule, ABC):
             distributed.all_gather_object(by_rank, self._measured)
         self._measured = {}
         measured = [result for _, result in sorted(ChainMap(*by_rank).items())]
+        if not measured:
+            raise InputError(f"none of the {split} samples could be read")
         self.evaluation = self.summarise([record for record, _ in measured])
         self.evaluation.examples = [picture for _, picture in measured if picture is not None]
         self.log_dict({f"{split}/{name}": float(value) for name, value in self.evaluation.metrics.items()})

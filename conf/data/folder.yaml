@@ -1,0 +1,8 @@
+# Any folder of clean photos, searched recursively. A tenth validates and a tenth tests.
+defaults: [builtin, _self_]
+root: ???
+longest_side: 512
+photos:
+  _target_: watermark_lab.marks.photos.folder_photos
+  root: ${data.root}
+  longest_side: ${data.longest_side}

@@ -1,0 +1,4 @@
+# A new mark for every sample, in any style and layout, then resized and compressed.
+_target_: watermark_lab.marks.wild_recipe.WildRecipe
+fonts: null # a folder of further fonts
+logos: null # a folder of further logos

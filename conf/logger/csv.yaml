@@ -1,0 +1,2 @@
+# Only the CSV history and the figures, which every job writes to its folder.
+name: csv

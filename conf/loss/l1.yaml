@@ -1,0 +1,2 @@
+defaults: [l1+perceptual, _self_]
+alpha: 0.0

@@ -1,0 +1,2 @@
+defaults: [l1+perceptual, _self_]
+l1: 0.0

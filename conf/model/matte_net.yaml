@@ -1,0 +1,3 @@
+family: matte_net
+width: 32
+pretrained: true

@@ -1,0 +1,40 @@
+# @package _global_
+defaults:
+  - override /model: retinanet
+  - override /data: builtin
+
+task:
+  name: detection
+  data_packages: [watermark_lab.marks]
+  monitor: {metric: val/ap, mode: max}
+  headline: [ap, ap50, ap75, ap_at_iou, recall, false_alarms]
+  default_steps: 1200
+
+  iou_thresholds: [0.4] # `ap_at_iou` is the mean AP at these; the curve always spans 0.1 to 0.95
+  false_alarms: 0.02 # the share of clean validation pictures that the model's threshold may flag
+  marks_per_photo: [0.2, 0.5, 0.2, 0.1] # how often a photo has 0, 1, 2, … marks
+  canvases: [[160, 320]] # (height, width) of the training pictures; batches take them in turn
+
+optim:
+  lr: 7.0e-4
+  weight_decay: 0.02
+
+loader:
+  batch_size: 6
+
+module:
+  _target_: watermark_lab.detection.module.DetectionModule
+  model: ${model}
+  optim: ${optim}
+  iou_thresholds: ${task.iou_thresholds}
+  false_alarms: ${task.false_alarms}
+
+datamodule:
+  _target_: watermark_lab.detection.datamodule.DetectionDataModule
+  source: ${data}
+  batch_size: ${loader.batch_size}
+  workers: ${loader.workers}
+  seed: ${seed}
+  marks_per_photo: ${task.marks_per_photo}
+  canvases: ${task.canvases}
+  working_side: ${model.working_side}

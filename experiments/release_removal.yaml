@@ -1,0 +1,24 @@
+# The shipped remover. Needs data.root=PHOTOS and data.recipe.fonts=FONTS; see docs/models.md.
+defaults:
+  - override /task: removal
+  - override /model: matte_net
+  - override /loss: matte
+  - override /data: folder
+  - override /data/recipe: wild
+
+compile: true
+task:
+  crop: [96, 128]
+  monitor: {metric: val/image_psnr}
+  headline: [input_image_psnr, image_psnr, image_gain, rmsew]
+  default_steps: 14000
+data:
+  sizes: {val: 128, test: 256}
+loader:
+  batch_size: 12
+optim:
+  lr: 1.5e-3
+  weight_decay: 0.02
+  schedule: [[0, 0.02], [0.01, 1], [0.4, 1], [1, 0.01]]
+trainer:
+  val_check_interval: 1000

@@ -1,0 +1,79 @@
+"""Clean and marked pictures for a detector."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from watermark_lab.errors import InputError
+from watermark_lab.images.reading import shrink
+from watermark_lab.marks.sample import Sample, Source, Split, sample_rng
+from watermark_lab.marks.wording import pick
+from watermark_lab.training.datamodule import TaskDataModule
+
+_MOST_PER_CANVAS = 16
+_LEAST_PIECE = 32
+_LEAST_VISIBLE = 0.15  # of a box that a crop cuts, to keep its label
+
+
+class DetectionDataModule(TaskDataModule):
+    def __init__(
+        self,
+        source: Source,
+        batch_size: int,
+        workers: int,
+        seed: int,
+        marks_per_photo: Sequence[float],
+        canvases: Sequence[Sequence[int]],
+        working_side: int,
+    ) -> None:
+        super().__init__(batch_size, workers)
+        if any(side % 32 for canvas in canvases for side in canvas):
+            raise InputError(f"the sides of task.canvases must be multiples of 32, not {canvases}")
+        self.source, self.seed, self.canvases, self.working_side = source, seed, canvases, working_side
+        self.marks_per_photo = np.divide(marks_per_photo, sum(marks_per_photo))
+
+    def training_sample(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Crops side by side on a canvas, so that no work goes to padding: its pixels, boxes and maps."""
+        height, width = self.canvases[index // self.batch_size % len(self.canvases)]
+        pixels, maps, boxes, x = np.zeros((height, width, 3), np.uint8), np.zeros((height, width, 2), np.uint8), [], 0
+        rng = sample_rng(self.seed, "train", index, purpose=1)
+        for piece in range(_MOST_PER_CANVAS):
+            sample = self.evaluation_sample("train", index * _MOST_PER_CANVAS + piece)
+            picture, mask = shrink(sample.marked, self.working_side), shrink(sample.mask, self.working_side)
+            size = np.array(mask.shape[::-1])
+            true = sample.boxes * np.tile(size / sample.mask.shape[::-1], 2)
+            extent = np.minimum(size, (width - x, height))
+            corner = _crop_corner(true, size, extent, rng)
+            source, target = tuple(map(slice, corner, corner + extent))[::-1], np.s_[: extent[1], x : x + extent[0]]
+            pixels[target], maps[target][..., 0] = picture[source], mask[source]
+            maps[target][..., 1] = 255 * (_areas(true) > 0.98 * mask.size).any()
+            cut = (true - np.tile(corner, 2)).clip(0, np.tile(extent, 2))
+            boxes.append(cut[_areas(cut) > _LEAST_VISIBLE * np.minimum(_areas(true), extent.prod())] + [x, 0, x, 0])
+            x += extent[0]
+            if width - x < _LEAST_PIECE:
+                break
+        return pixels, np.vstack(boxes).astype(np.float32), maps
+
+    def collate(self, samples: list[Any]) -> dict[str, Any]:
+        pixels, boxes, maps = ([torch.from_numpy(part) for part in parts] for parts in zip(*samples, strict=True))
+        return {"pixels": torch.stack(pixels), "boxes": boxes, "maps": torch.stack(maps)}
+
+    def evaluation_size(self, split: Split) -> int:
+        return self.source.size(split)
+
+    def evaluation_sample(self, split: Split, index: int) -> Sample:
+        marks = sample_rng(self.seed, split, index, purpose=2).choice(len(self.marks_per_photo), p=self.marks_per_photo)
+        return self.source.sample(split, index, self.seed, int(marks))
+
+
+def _areas(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+
+
+def _crop_corner(boxes: np.ndarray, size: np.ndarray, extent: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A top left (x, y) from which the crop holds as much of one of the boxes as it can."""
+    box = pick(rng, boxes) if len(boxes) else np.array([0, 0, *size])
+    low, high = np.sort([box[:2], box[2:] - extent], axis=0).clip(0, size - extent).astype(int)
+    return rng.integers(low, high + 1)

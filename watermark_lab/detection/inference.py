@@ -1,0 +1,59 @@
+"""Finding marks in pictures: the one path of the tools and of evaluation."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from torch import nn
+
+from watermark_lab.detection.network import DetectionNetwork
+from watermark_lab.detection.suppression import suppress
+from watermark_lab.devices import inference, pad_to_multiple, to_tensor
+from watermark_lab.images.reading import shrink
+from watermark_lab.networks import load_network
+
+
+@dataclass
+class Detections:
+    boxes: np.ndarray  # N×4, xyxy, best first; a mark that runs all over the picture has the picture's box
+    scores: np.ndarray
+    threshold: float  # the model's own, set on its validation data
+
+    @property
+    def score(self) -> float:
+        return float(self.scores.max(initial=0))
+
+    @property
+    def watermarked(self) -> bool:
+        return self.score >= self.threshold
+
+    @property
+    def confident_boxes(self) -> np.ndarray:
+        return self.boxes[self.scores >= self.threshold]
+
+
+class Detector:
+    def __init__(self, weights: str | Path | nn.Module | None = None) -> None:
+        network = weights if isinstance(weights, nn.Module) else load_network("detection", weights)
+        self.network = cast(DetectionNetwork, network)
+        self.working_side = self.network.working_side
+
+    def find(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
+        """For uint8 RGB pictures of any sizes. Only those of one size share a batch, so none affects another."""
+        shrunk = [shrink(picture, self.working_side) for picture in pictures]
+        by_size, found = defaultdict(list), {}
+        for number, picture in enumerate(shrunk):
+            by_size[picture.shape[:2]].append(number)
+        for size, numbers in by_size.items():
+            with inference(self.network) as device:
+                batch = to_tensor(np.stack([shrunk[number] for number in numbers]), device)
+                output = self.network(pad_to_multiple(batch, self.network.size_multiple))
+            for row, number in enumerate(numbers):
+                own = {name: values[row].float().cpu().numpy() for name, values in output.items()}
+                boxes, scores = suppress(own["boxes"].clip(0, size[::-1] * 2), own["scores"], own.get("certainty"))
+                stretch = np.divide(pictures[number].shape[1::-1] * 2, size[::-1] * 2, dtype=np.float32)
+                found[number] = Detections(boxes * stretch, scores, float(self.network.threshold))
+        return [found[number] for number in range(len(pictures))]

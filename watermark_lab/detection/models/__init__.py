@@ -1,0 +1,1 @@
+"""Each network is a `watermark_lab.detection.network.DetectionNetwork`."""

@@ -1,0 +1,106 @@
+"""A fast detector without anchors.
+
+Every cell inside a mark predicts the distance to each of the box's four edges, and how sure it is of each. The cells
+then vote, so the ends of a long line of text are placed by the cells that are next to them. A second output finds
+marks that run all over a picture, and a third, used only in training, outlines the strokes.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from watermark_lab.detection.network import DetectionNetwork, cell_centres
+from watermark_lab.encoder import Encoder, conv_block, doubled
+from watermark_lab.networks import read_weights
+
+_STRIDE = 8
+_OUTPUTS = {"score": 1, "distances": 4, "spreads": 4, "all_over": 1, "strokes": 4}
+
+
+class MarkNet(DetectionNetwork):
+    def __init__(self, pretrained: bool | str, width: int, working_side: int) -> None:
+        """`pretrained` may name the weights of a `matte_net`, whose encoder has learnt what marks look like."""
+        super().__init__(working_side)
+        self.encoder = Encoder(pretrained is True)
+        if isinstance(pretrained, str):
+            state = read_weights("removal", pretrained)[1]
+            self.encoder.load_state_dict({name: state[f"encoder.{name}"] for name in self.encoder.state_dict()})
+        _, _, eighth, sixteenth = Encoder.channels
+        self.at_16 = conv_block(sixteenth, 2 * width, 1)
+        self.to_32 = conv_block(2 * width, 2 * width, stride=2)
+        self.context = nn.ModuleList(conv_block(2 * width, 2 * width, dilation=dilation) for dilation in (1, 2, 3))
+        self.back_16 = conv_block(2 * width, width)
+        self.skip_8 = conv_block(eighth, width, 1)
+        predict = nn.Conv2d(width, sum(_OUTPUTS.values()), 3, padding=1)
+        predict.weight.data.mul_(0.2)
+        predict.bias = nn.Parameter(torch.tensor([-4.0] + [3.3] * 4 + [2.5] * 4 + [-2.0] + [-3.0] * 4))
+        self.head = nn.Sequential(conv_block(width, width), conv_block(width, width), predict)
+
+    def forward(self, image: Tensor) -> dict[str, Tensor]:
+        raw, boxes = self._raw(image)
+        whole = torch.cat([boxes.new_zeros(2), boxes.new_ones(1) * image.shape[3], boxes.new_ones(1) * image.shape[2]])
+        certainty = (-2 * raw["spreads"]).exp()
+        return {
+            "boxes": torch.cat([whole.expand(image.shape[0], 1, 4), boxes], dim=1),
+            "scores": torch.cat([raw["all_over"].sigmoid().mean(dim=1), raw["score"][..., 0].sigmoid()], dim=1),
+            "certainty": F.pad(certainty, (0, 0, 1, 0), value=1.0),
+        }
+
+    def losses(self, image: Tensor, boxes: list[Tensor], maps: Tensor) -> dict[str, Tensor]:
+        raw, predicted = self._raw(image)
+        all_over = F.avg_pool2d(maps[:, 1:], _STRIDE)
+        centres = cell_centres(all_over, _STRIDE)
+        all_over = all_over.flatten(1)
+        true, weight = map(torch.stack, zip(*(_assigned(centres, some) for some in boxes), strict=True))
+        weight = weight * (all_over < 0.5)
+        inside, marks = weight > 0, weight.sum().clamp(min=1)
+
+        overlap = _iou(predicted[inside], true[inside])
+        spreads, miss = raw["spreads"][inside].clamp(min=-1), (predicted[inside] - true[inside]).abs()
+        # The score learns the IoU that its cell reaches, with easy cells weighted down (quality focal loss).
+        logits = raw["score"][..., 0]
+        wanted = torch.zeros_like(logits).masked_scatter(inside, overlap.detach().sqrt())
+        focal = F.binary_cross_entropy_with_logits(logits, wanted, reduction="none") * (logits.sigmoid() - wanted) ** 2
+        # A small mark's few cells count for more, but not fully, since they must outweigh the background around them.
+        emphasis = torch.where(inside, (64 * weight).sqrt(), 1 - all_over)
+        strokes = F.pixel_unshuffle(F.avg_pool2d(maps[:, :1], _STRIDE // 2), 2).flatten(2).transpose(1, 2)
+        return {
+            "score": (focal * emphasis).sum() / (24 * len(boxes)),
+            "iou": 2 * (weight[inside] * (1 - overlap)).sum() / marks,
+            "edges": 0.3 * (weight[inside] * (miss / spreads.exp() + spreads + 1).mean(dim=1)).sum() / marks,
+            "all_over": 2 * F.binary_cross_entropy_with_logits(raw["all_over"][..., 0], all_over),
+            "strokes": 10 * F.binary_cross_entropy_with_logits(raw["strokes"], strokes),
+        }
+
+    def _raw(self, image: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+        """Each output as N × cells × channels, and the box that each cell predicts."""
+        _, _, eighth, sixteenth = self.encoder(image)
+        x = self.at_16(sixteenth)
+        wide = self.to_32(x)
+        for block in self.context:
+            wide = wide + block(wide)
+        maps = self.head(doubled(self.back_16(x + doubled(wide))) + self.skip_8(eighth)).float()
+        raw = dict(zip(_OUTPUTS, maps.flatten(2).transpose(1, 2).split([*_OUTPUTS.values()], dim=2), strict=True))
+        # A cell's centre may lie up to half a cell outside a thin mark.
+        centres, distances = cell_centres(maps, _STRIDE), raw["distances"].clamp(max=7).exp() - _STRIDE
+        return raw, torch.cat([centres - distances[..., :2], centres + distances[..., 2:]], dim=2)
+
+
+def _assigned(centres: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """Each cell's true box, and its weight: the cells of one box share a weight of 1, and the others have none."""
+    if not len(boxes):
+        return centres.new_zeros(len(centres), 4), centres.new_zeros(len(centres))
+    middle, half = (boxes[:, :2] + boxes[:, 2:]) / 2, ((boxes[:, 2:] - boxes[:, :2]) / 2).clamp(min=_STRIDE / 2)
+    inside = ((centres[:, None] - middle).abs() <= half).all(dim=2)
+    weight, owner = (inside / inside.sum(dim=0).clamp(min=1)).max(dim=1)
+    return boxes[owner], weight
+
+
+def _iou(first: Tensor, second: Tensor) -> Tensor:
+    """Of boxes in pairs."""
+    shared = torch.cat([first[:, :2].maximum(second[:, :2]), first[:, 2:].minimum(second[:, 2:])], dim=1)
+    both, one, other = ((box[:, 2:] - box[:, :2]).clamp(min=1e-3).prod(dim=1) for box in (shared, first, second))
+    return both / (one + other - both)
+
+
+build = MarkNet

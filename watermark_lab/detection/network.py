@@ -1,0 +1,35 @@
+"""What the detection task asks of a network."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+
+class DetectionNetwork(nn.Module, ABC):
+    size_multiple = 32
+    threshold: Tensor
+
+    def __init__(self, working_side: int) -> None:
+        """Larger pictures are shrunk to `working_side`, in training as in use."""
+        super().__init__()
+        self.working_side = working_side
+        # The score from which a picture counts as marked. Validation sets it, and the weights carry it.
+        self.register_buffer("threshold", torch.tensor(0.5))
+
+    @abstractmethod
+    def forward(self, image: Tensor) -> dict[str, Tensor]:
+        """Candidates before suppression: `boxes` (N×A×4, xyxy) and `scores` (N×A).
+
+        With `certainty` (N×A×4), overlapping candidates vote on each edge by that weight.
+        """
+
+    @abstractmethod
+    def losses(self, image: Tensor, boxes: list[Tensor], maps: Tensor) -> dict[str, Tensor]:
+        """`maps` is N×2×H×W: the marks' coverage, and where a mark runs all over its picture."""
+
+
+def cell_centres(features: Tensor, stride: int) -> Tensor:
+    """The (x, y) of each cell of a feature map, in pixels, row by row."""
+    rows, columns = (torch.arange(side, device=features.device) for side in features.shape[-2:])
+    return (torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1).reshape(-1, 2) + 0.5) * stride

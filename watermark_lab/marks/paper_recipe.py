@@ -1,0 +1,70 @@
+"""The LVW recipe: a fixed set of binary marks, laid on in white at random size, place and opacity."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from watermark_lab.errors import InputError
+from watermark_lab.marks.blending import painted
+from watermark_lab.marks.fonts import all_fonts, icons
+from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
+from watermark_lab.marks.placing import scaled
+from watermark_lab.marks.sample import Sample, Split, free_spot
+from watermark_lab.marks.splitting import split_by_name
+from watermark_lab.marks.wording import pick
+
+# The paper's 80 marks, and 8 more so that validation sees neither the training nor the test marks.
+MARK_NUMBERS: dict[Split, range] = {"train": range(64), "test": range(64, 80), "val": range(80, 88)}
+_TEXT_SIZE = 64
+
+
+class PaperRecipe:
+    def __init__(
+        self,
+        opacity: Sequence[float] = (0.3, 0.7),
+        size: Sequence[float] = (0.12, 0.28),
+        fonts: str | None = None,
+        logos: str | None = None,
+    ) -> None:
+        """`size` bounds the square root of the share of the photo that a mark's box covers."""
+        for name, (low, high) in (("opacity", opacity), ("size", size)):
+            if not 0 < low <= high <= 1:
+                raise InputError(f"the marks' {name} must be a range within (0, 1], not [{low}, {high}]")
+        self.opacity, self.size = opacity, size
+        typecase = Typecase(all_fonts(fonts), icons())
+        own = split_by_name(logos_in(logos) if logos else (), lambda path: path.name)
+        self.shapes = {
+            split: [_shape(typecase, number) for number in numbers]
+            + [read_logo(path, 384)[..., 3] for path in own[split]]
+            for split, numbers in MARK_NUMBERS.items()
+        }
+
+    def mark(self, photo: np.ndarray, marks: int, split: Split, rng: np.random.Generator) -> Sample:
+        return self.lay(photo, [pick(rng, self.shapes[split]) for _ in range(marks)], rng)
+
+    def lay(self, photo: np.ndarray, shapes: list[np.ndarray], rng: np.random.Generator) -> Sample:
+        sample = Sample.unmarked(photo)
+        for shape in shapes:
+            factor = rng.uniform(*self.size) * np.sqrt(sample.mask.size / shape.size)
+            shape = scaled(shape, min(factor, *(0.9 * np.divide(sample.mask.shape, shape.shape))))
+            if spot := free_spot(sample, shape.shape, rng):
+                sample.add_mark(painted(shape, (1, 1, 1)), *spot, rng.uniform(*self.opacity))
+        return sample
+
+
+def _shape(typecase: Typecase, number: int) -> np.ndarray:
+    """The kinds take turns, so that every split has them all."""
+    rng = np.random.default_rng(number)
+    text = typecase.text(rng, _TEXT_SIZE, "cjk" if number % 8 in (1, 5) else "latin")
+    match number % 8:
+        case 0 | 1 | 2:
+            shape = text
+        case 3:
+            shape = typecase.symbol(rng, 3 * _TEXT_SIZE)
+        case 4 | 5:
+            shape = joined(typecase.symbol(rng, _TEXT_SIZE * 3 // 2), text, _TEXT_SIZE // 4, axis=1)
+        case 6:
+            shape = joined(typecase.symbol(rng, 3 * _TEXT_SIZE), text, _TEXT_SIZE // 4, axis=0)
+        case _:
+            shape = framed(text, rng)
+    return np.where(shape > 127, 255, 0).astype(np.uint8)

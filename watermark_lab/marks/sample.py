@@ -1,0 +1,71 @@
+"""The one sample type of detection and removal, and what a source of them offers."""
+
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+import cv2
+import numpy as np
+
+from watermark_lab.marks.blending import Layer, blend, overlap
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+# A pixel belongs to a mark's box from a tenth of the mark's full opacity.
+_VISIBLE = 25
+
+
+@dataclass
+class Sample:
+    marked: np.ndarray  # uint8 RGB
+    clean: np.ndarray  # uint8 RGB
+    mask: np.ndarray  # uint8: how much of each pixel a mark covers, whatever its opacity
+    alpha: np.ndarray | None  # uint8: coverage times opacity, where the dataset has it
+    boxes: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))  # x0, y0, x1, y1
+
+    @classmethod
+    def unmarked(cls, photo: np.ndarray) -> "Sample":
+        return cls(photo.copy(), photo, np.zeros(photo.shape[:2], np.uint8), np.zeros(photo.shape[:2], np.uint8))
+
+    def add_mark(self, layer: Layer, x: int, y: int, opacity: float) -> None:
+        assert self.alpha is not None
+        in_picture, in_layer = overlap(self.mask.shape, layer.shape, x, y)
+        coverage = (layer[in_layer][..., 3] * 255 + 0.5).astype(np.uint8)
+        if coverage.max(initial=0) <= _VISIBLE:
+            return
+        blend(self.marked, layer, x, y, opacity)
+        self.mask[in_picture] = np.maximum(self.mask[in_picture], coverage)
+        before = self.alpha[in_picture]
+        self.alpha[in_picture] = cv2.add(before, cv2.multiply(coverage, 255 - before, scale=opacity / 255))
+        corner = np.array([in_picture[1].start, in_picture[0].start] * 2, np.float32)
+        self.boxes = np.vstack([self.boxes, box_around(coverage > _VISIBLE) + corner])
+
+
+def box_around(mask: np.ndarray) -> np.ndarray:
+    """A 1×4 array with the box of a boolean mask; 0×4 if the mask is empty."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return np.array([[x, y, x + width, y + height]], np.float32)[: int(width > 0)]
+
+
+class Source(Protocol):
+    """What a file in `conf/data/` builds for detection and removal."""
+
+    def size(self, split: Split) -> int:
+        """How many samples an evaluation split has."""
+
+    def sample(self, split: Split, index: int, seed: int, marks: int = 1) -> Sample:
+        """Any index is valid for training. A stored dataset gives its own marks for every `marks` above 0."""
+
+
+def sample_rng(seed: int, split: Split, index: int, purpose: int = 0) -> np.random.Generator:
+    """Evaluation ignores the seed, so that runs with different seeds sit the same test."""
+    return np.random.default_rng([seed if split == "train" else 0, SPLITS.index(split), index, purpose])
+
+
+def free_spot(sample: Sample, size: tuple[int, ...], rng: np.random.Generator) -> tuple[int, int] | None:
+    """A random top left at which a mark of that (height, width) stays clear of the sample's other marks."""
+    extent = np.array(size[1::-1])
+    room = np.maximum(np.array(sample.mask.shape[::-1]) - extent, 0)
+    for corner in rng.integers(room + 1, size=(10, 2)):
+        if not ((corner < sample.boxes[:, 2:] + 8) & (corner + extent > sample.boxes[:, :2] - 8)).all(axis=1).any():
+            return int(corner[0]), int(corner[1])
+    return None

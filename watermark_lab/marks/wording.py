@@ -1,0 +1,47 @@
+"""Made-up names and phrases for marks. None is a real brand."""
+
+import string
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+ALPHABETS = {
+    "latin": string.ascii_letters,
+    "cjk": "山川光影写真画像図書風景花鳥月星海空森林東西南北新美色彩青白金石竹松雲天地人文工作室店家国中大小高原春秋",
+    "kana": "アイウエオカキクケコサシスセソタチツテトナニハフホマミムメモラリルレロン",
+    "hangul": "가나다라마바사아자하고노도로모보소오구누두루무수우빛별산강",
+    "cyrillic": "абвгдежзиклмнопрстуфхчшыэюя",
+    "greek": "αβγδεζηθικλμνξοπρστυφχψω",
+    "arabic": "ابتجحدرزسشصطعفقكلمنهوي",
+    "hebrew": "אבגדהוזחטיכלמנסעפצקרשת",
+    "thai": "กขคงจชดตทนบปพฟมยรลวสหอ",
+    "devanagari": "कखगचजटडतदनपबमयरलवशसह",
+}
+_ONSETS = "b br c ch d dr f fl g gr h j k kl l m n p pl qu r s sh st t th tr v w x y z".split()  # noqa: SIM905
+_RIMES = "a e i o u ar el en ia im ix on or ou ul us ack end ift ost".split()  # noqa: SIM905
+_TRADES = ["Photography", "Photo", "Studio", "Images", "Media", "Stock", "Design", "Pictures", "Art", "Press", "& Co."]
+_NOTICES = ["Sample", "Preview", "Proof", "Draft", "Copyright", "Do not copy", "All rights reserved", "Confidential"]
+_LATIN_FORMS = [
+    "{a}", "{a}", "{a}{b}", "{a} {b}", "{a} {trade}", "{a} {trade}", "{a}{trade}", "© {a} {b}", "© {year} {a}",
+    "©{a} {b} {trade}", "@{a}_{b}", "www.{a}.example", "{a}.test", "Photo by {a} {b}", "{a}®", "{notice}",
+    "{a} | {year}", "{a} #{number}", "ID {number}",
+]  # fmt: skip
+
+
+def pick(rng: np.random.Generator, options: Sequence[T] | np.ndarray) -> T:
+    return options[rng.integers(len(options))]
+
+
+def name(rng: np.random.Generator) -> str:
+    return "".join(pick(rng, _ONSETS) + pick(rng, _RIMES) for _ in range(rng.integers(2, 4))).capitalize()
+
+
+def phrase(rng: np.random.Generator, script: str = "latin") -> str:
+    if script != "latin":
+        return "".join(pick(rng, ALPHABETS[script]) for _ in range(rng.integers(3, 8)))
+    words = {"a": name(rng), "b": name(rng), "trade": pick(rng, _TRADES), "notice": pick(rng, _NOTICES)}
+    text = pick(rng, _LATIN_FORMS).format(**words, year=rng.integers(1995, 2035), number=rng.integers(10**4, 10**8))
+    return pick(rng, [text, text, text, text.upper(), text.lower()])

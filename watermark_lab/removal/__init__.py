@@ -1,0 +1,1 @@
+"""Removal of visible watermarks."""

@@ -1,0 +1,74 @@
+"""Patches to train a remover on, and whole pictures to test it on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from watermark_lab.errors import InputError
+from watermark_lab.marks.sample import Sample, Source, Split, sample_rng
+from watermark_lab.marks.wording import pick
+from watermark_lab.networks import load_network
+from watermark_lab.removal.patches import patch_around
+from watermark_lab.training.datamodule import TaskDataModule
+
+
+class RemovalDataModule(TaskDataModule):
+    def __init__(
+        self,
+        source: Source,
+        batch_size: int,
+        workers: int,
+        seed: int,
+        enlarge: float,
+        crop: Sequence[int] | None,
+        detector: str | None,
+    ) -> None:
+        super().__init__(batch_size, workers)
+        if crop is None and batch_size > 1:
+            raise InputError("whole patches differ in size, so task.crop=null needs loader.batch_size=1")
+        self.source, self.seed, self.enlarge, self.crop = source, seed, enlarge, crop
+        self.detector = None
+        if detector is not None:
+            from watermark_lab.detection.inference import Detector
+
+            # On the CPU, because loader workers cannot share a GPU with their parent.
+            self.detector = Detector(load_network("detection", detector).cpu())
+
+    def training_sample(self, index: int) -> dict[str, np.ndarray]:
+        sample, boxes = self.evaluation_sample("train", index)
+        rng = sample_rng(self.seed, "train", index, purpose=1)
+        # A mark that the detector misses still has something to teach.
+        window = patch_around(pick(rng, boxes if len(boxes) else sample.boxes), sample.mask.shape, self.enlarge)
+        alpha = sample.mask if sample.alpha is None else sample.alpha
+        planes = {
+            "marked": sample.marked,
+            "clean": sample.clean,
+            "mask": sample.mask[..., None],
+            "alpha": alpha[..., None],
+        }
+        if self.crop is None:
+            return {name: plane[window].copy() for name, plane in planes.items()}
+        rows, columns = (
+            _crop_within(span, side, limit, rng)
+            for span, side, limit in zip(window, self.crop, sample.mask.shape, strict=True)
+        )
+        return {name: plane.take(rows, axis=0).take(columns, axis=1) for name, plane in planes.items()}
+
+    def evaluation_size(self, split: Split) -> int:
+        return self.source.size(split)
+
+    def evaluation_sample(self, split: Split, index: int) -> tuple[Sample, np.ndarray]:
+        """The sample, and the boxes that the remover is given."""
+        sample = self.source.sample(split, index, self.seed)
+        if not len(sample.boxes):
+            raise InputError(f"{split} sample {index} has no visible mark")
+        if self.detector is None:
+            return sample, sample.boxes
+        return sample, self.detector.find([sample.marked])[0].confident_boxes
+
+
+def _crop_within(span: slice, side: int, limit: int, rng: np.random.Generator) -> np.ndarray:
+    """`side` indices inside the span, or around it if it is shorter. A picture that is too small repeats its edge."""
+    low, high = sorted((span.start, span.stop - side))
+    first = np.clip(rng.integers(low, high + 1), 0, max(limit - side, 0))
+    return np.arange(first, first + side).clip(max=limit - 1)

@@ -1,0 +1,85 @@
+"""Removing marks from a whole picture: the one path of the tools and of evaluation."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from torch import nn
+
+from watermark_lab.devices import inference, pad_to_multiple, to_pixels, to_tensor
+from watermark_lab.marks.placing import scaled
+from watermark_lab.marks.sample import box_around
+from watermark_lab.networks import load_network
+from watermark_lab.removal.enlarging import apply_at_full_size
+from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped
+
+# Networks train on pictures up to about this size. In larger ones, a mark is shrunk until it is _MARK_SIDE thick.
+_PICTURE_SIDE = 640
+_MARK_SIDE = 72
+_LARGEST_PATCH = 1_500_000  # pixels that a network is given at once
+_OPAQUE = 0.85
+
+
+@dataclass
+class Restoration:
+    pixels: np.ndarray  # uint8 RGB, unchanged away from the marks
+    matte: np.ndarray  # uint8: the marks' alpha, or for a network that predicts none, the size of its change
+    guessed: bool  # part of a mark was opaque, so what is there now is a fill
+
+
+class Remover:
+    def __init__(self, weights: str | Path | nn.Module | None = None, enlarge: float = PAPER_ENLARGEMENT) -> None:
+        self.network = weights if isinstance(weights, nn.Module) else load_network("removal", weights)
+        self.enlarge = enlarge
+        self.size_multiple: int = getattr(self.network, "size_multiple", 1)
+
+    def restore(self, pixels: np.ndarray, boxes: np.ndarray, mask: np.ndarray | None = None) -> Restoration:
+        """Remove the marks in `boxes` (N×4, xyxy); or, given a `mask`, those under it, changing nothing else."""
+        result = Restoration(pixels.copy(), np.zeros(pixels.shape[:2], np.uint8), guessed=False)
+        if mask is not None:
+            mask = mask > 0
+            boxes = box_around(mask)
+        least_scale = min(1, _PICTURE_SIDE / max(pixels.shape))
+        context = getattr(self.network, "context", 0) / least_scale
+        for patch, members in grouped(boxes, pixels.shape, self.enlarge, context):
+            thinnest = max(1, (boxes[members, 2:] - boxes[members, :2]).min())
+            fitting = np.sqrt(_LARGEST_PATCH / result.matte[patch].size)
+            scale = min(1, fitting, max(least_scale, _MARK_SIDE / thinnest))
+            result.guessed |= self._restore_patch(
+                result.pixels[patch], result.matte[patch], scale, None if mask is None else mask[patch]
+            )
+        if mask is not None:
+            np.copyto(result.pixels, pixels, where=~mask[..., None])
+            result.matte *= mask
+        return result
+
+    def _restore_patch(self, pixels: np.ndarray, matte: np.ndarray, scale: float, mask: np.ndarray | None) -> bool:
+        """Writes into `pixels` and `matte`, and returns whether it had to guess."""
+        small = scaled(pixels, scale)
+        restored, alpha, contrast = self._predict(small)
+        guessed = np.count_nonzero(alpha > _OPAQUE) > 0.2 * np.count_nonzero(alpha > 0.1)
+        if mask is not None:
+            marked = scaled(mask.view(np.uint8) * np.uint8(255), scale) > 0
+            if np.count_nonzero(alpha[marked] > 0.05) < 0.05 * np.count_nonzero(marked):
+                # The user says that there is a mark and the network sees none, so all of it is filled.
+                restored = cv2.inpaint(small, marked.view(np.uint8), 3, cv2.INPAINT_TELEA)
+                alpha, contrast, guessed = marked.astype(np.float32), (~marked).astype(np.float32), True
+        alpha = alpha * (restored != small).any(axis=2)
+        matte[:] = cv2.resize((alpha * 255 + 0.5).astype(np.uint8), matte.shape[::-1])
+        if small.shape == pixels.shape:
+            pixels[:] = restored
+        else:
+            apply_at_full_size(pixels, small, restored, alpha, contrast)
+        return bool(guessed)
+
+    def _predict(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The restored patch, the mark's alpha, and by how much the restoration raised local contrast."""
+        height, width = pixels.shape[:2]
+        with inference(self.network) as device:
+            image = pad_to_multiple(to_tensor(pixels, device), self.size_multiple)
+            output = self.network(image)
+            alpha = output.get("alpha", (output["image"] - image).abs().amax(dim=1, keepdim=True).clamp(max=1))
+            contrast = output.get("contrast", alpha.new_ones(alpha.shape))
+        alpha, contrast = (x[0, 0, :height, :width].float().cpu().numpy() for x in (alpha, contrast))
+        return to_pixels(output["image"])[0, :height, :width], alpha, contrast

@@ -1,0 +1,57 @@
+"""The terms that a remover is trained with."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from watermark_lab.encoder import IMAGENET_STD, Standardise
+from watermark_lab.errors import InputError
+from watermark_lab.networks import pretrained_backbone
+
+# The original VGG took pixels in 0..255, undivided by their spread. Only on features of that size does the paper's
+# α = 1e-6 matter; on timm's it would give the perceptual term 0.004% of the loss.
+_ORIGINAL_VGG_SCALE = 255 * sum(IMAGENET_STD) / 3
+_RELU2_2 = 8
+# Errors below this MSE (45 dB) no longer count by their logarithm.
+_NEGLIGIBLE_MSE = 3e-5
+
+
+class RemovalLoss(nn.Module):
+    """Each argument but `pretrained` weighs one term, and 0 leaves it out. `alpha` is the perceptual weight."""
+
+    def __init__(self, l1: float, alpha: float, log_mse: float, matte: float, pretrained: bool) -> None:
+        super().__init__()
+        if min(l1, alpha, log_mse, matte) < 0 or not any((l1, alpha, log_mse, matte)):
+            raise InputError("the loss needs a positive weight, and no negative one")
+        self.l1, self.alpha, self.log_mse, self.matte = l1, alpha, log_mse, matte
+        if alpha:
+            vgg = pretrained_backbone("vgg16.tv_in1k", pretrained, features_only=True, out_indices=(1,))
+            self.features = nn.Sequential(Standardise(), *list(vgg.children())[: _RELU2_2 + 1]).requires_grad_(False)
+
+    def forward(self, output: dict[str, Tensor], truth: dict[str, Tensor]) -> dict[str, Tensor]:
+        image, clean = output["image"], truth["clean"]
+        terms = {}
+        if self.l1:
+            terms["l1"] = self.l1 * F.l1_loss(image, clean)
+        if self.alpha:
+            distance = F.mse_loss(self.features(image), self.features(clean))
+            terms["perceptual"] = self.alpha * _ORIGINAL_VGG_SCALE**2 * distance
+        if self.log_mse:  # PSNR, as it is scored: every picture counts alike, however faint its mark.
+            error = (image - clean).square().mean(dim=(1, 2, 3))
+            terms["log_mse"] = self.log_mse * (error / _NEGLIGIBLE_MSE).log1p().mean()
+        if self.matte:
+            if "mask_logits" not in output:
+                raise InputError("loss.matte needs a model that predicts a matte, such as model=matte_net")
+            terms |= {name: self.matte * term for name, term in _matte_terms(output, truth).items()}
+        return terms
+
+
+def _matte_terms(output: dict[str, Tensor], truth: dict[str, Tensor]) -> dict[str, Tensor]:
+    mask, found = truth["mask"], output["mask_logits"].sigmoid()
+    squares = [x.sum(dim=(1, 2, 3)) for x in ((found - mask).square(), found.square() + mask.square())]
+    blended_again = truth["clean"].lerp(output["colour"], output["alpha"])
+    return {
+        "mask": 3 * F.binary_cross_entropy_with_logits(output["mask_logits"], mask),
+        "dice": (squares[0] / (squares[1] + 20)).mean(),
+        "alpha": 10 * F.l1_loss(output["alpha"], truth["alpha"]),
+        "blend": 20 * F.l1_loss(blended_again, truth["marked"]),
+    }

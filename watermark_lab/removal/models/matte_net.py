@@ -1,0 +1,122 @@
+"""A blind remover that finds the mark's matte, inverts the blend, and repairs what is left.
+
+A marked pixel is `(1 - alpha) * clean + alpha * colour`. The first stage predicts alpha and colour. That gives two
+candidates for free: the unblended picture, which is right under a faint mark, and a fill from the surroundings,
+which is all there is under an opaque one. The second stage weighs them and adds a correction.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from watermark_lab.encoder import Encoder, conv_block, doubled
+
+# Dividing by less would only amplify noise.
+_LEAST_TRANSMISSION = 0.15
+
+
+class MatteNet(nn.Module):
+    size_multiple = 16
+    context = 24  # pixels that it needs to see around a box
+
+    def __init__(self, pretrained: bool, width: int = 32) -> None:
+        super().__init__()
+        self.encoder = Encoder(pretrained)
+        self.matting = _Matting(width)
+        self.repair = _Repair(width)
+
+    def forward(self, image: Tensor) -> dict[str, Tensor]:
+        features, mask_logits, opacity, colour = self.matting(image, *self.encoder(image))
+        mask = mask_logits.sigmoid()
+        alpha = mask * opacity
+        transmission = (1 - alpha).clamp(min=_LEAST_TRANSMISSION)
+        unblended = (image + alpha * (image - colour) / transmission).clamp(0, 1)
+        known = (1 - 2 * mask.detach()).clamp(min=0) ** 2
+        fill = _filled(image, known)
+
+        trust_in_fill, correction = self.repair(features, unblended, fill, mask, alpha)
+        repaired = torch.lerp(unblended, fill, trust_in_fill) + correction
+        # Exactly zero away from the mark, so that those pixels come back unchanged.
+        near_mark = doubled(F.max_pool2d(mask.detach(), 6, stride=2, padding=2) * 6 - 0.5).clamp(0, 1)
+        return {
+            "image": torch.lerp(image, repaired, near_mark),
+            "mask_logits": mask_logits,
+            "alpha": alpha,
+            "colour": colour,
+            "contrast": (1 - trust_in_fill) / transmission,
+        }
+
+
+class _Matting(nn.Module):
+    """Decodes the encoder's features into the mark's coverage, opacity and colour."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        half, quarter, eighth, sixteenth = Encoder.channels
+        self.from_16 = conv_block(sixteenth, 3 * width, 1)
+        self.skip_8 = conv_block(eighth, 3 * width, 1)
+        self.at_8 = conv_block(3 * width, 2 * width)
+        self.at_4 = conv_block(2 * width + quarter, 2 * width)
+        self.attention = nn.Conv2d(2 * width, 1, 1)
+        self.whole_mark = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width + 4))
+        self.from_4 = conv_block(2 * width, width, 1)
+        self.skip_2 = nn.Conv2d(half, width, 1, bias=False)
+        self.pixels = nn.Conv2d(3, width, 4, stride=2, padding=1, bias=False)
+        self.at_2 = nn.Sequential(conv_block(width, width), conv_block(width, width))
+        self.head = nn.Conv2d(width, 8, 3, padding=1)
+        self.head.bias = nn.Parameter(torch.tensor([-2.5] * 4 + [0] + [0.7] * 3))
+        self.head.weight.data.mul_(0.2)
+
+    def forward(self, image: Tensor, *levels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        half, quarter, eighth, sixteenth = levels
+        x = self.at_8(doubled(self.from_16(sixteenth)) + self.skip_8(eighth))
+        x = self.at_4(torch.cat([doubled(x), quarter], dim=1))
+        # Most marks have one colour and one opacity, so the evidence is pooled over the whole mark.
+        weights = self.attention(x).flatten(2).float().softmax(dim=2)
+        pooled = self.whole_mark((x.flatten(2) * weights).sum(dim=2))[..., None, None]
+        x = self.at_2(doubled(self.from_4(x) + pooled[:, 4:]) + self.skip_2(half) + self.pixels(image * 8 - 4))
+        maps = self.head(x).float()
+        paint = doubled(maps[:, 4:] + pooled[:, :4])
+        return x, F.pixel_shuffle(maps[:, :4], 2), paint[:, :1].sigmoid(), paint[:, 1:]
+
+
+class _Repair(nn.Module):
+    """A small U-Net that sees where the two candidates disagree."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.candidates = nn.Conv2d(8, width, 4, stride=2, padding=1)
+        self.at_2 = conv_block(width, width)
+        self.at_4 = conv_block(width, 2 * width, stride=2)
+        self.at_8 = nn.Sequential(
+            conv_block(2 * width, 2 * width, stride=2), conv_block(2 * width, 2 * width, dilation=2)
+        )
+        self.back_4 = conv_block(2 * width, width)
+        self.back_2 = conv_block(width, width)
+        self.head = nn.Conv2d(width, 16, 3, padding=1)
+        for parameter in self.head.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(
+        self, features: Tensor, unblended: Tensor, fill: Tensor, mask: Tensor, alpha: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        seen = torch.cat([unblended * 4 - 2, (fill - unblended) * 8, mask * 2, alpha * 2], dim=1)
+        half = self.at_2(self.candidates(seen) + features)
+        quarter = self.at_4(half)
+        x = self.back_2(doubled(self.back_4(doubled(self.at_8(quarter)) + quarter)) + half)
+        maps = F.pixel_shuffle(self.head(x), 2).float()
+        return (maps[:, :1] + 6 * alpha.detach() - 3).sigmoid(), maps[:, 1:] * 0.1
+
+
+def _filled(image: Tensor, known: Tensor, levels: int = 4) -> Tensor:
+    """Unknown pixels take the average of the nearest known ones, found in a pyramid (push-pull)."""
+    pyramid = [torch.cat([image * known, known], dim=1)]
+    for _ in range(levels):
+        pyramid.append(F.avg_pool2d(pyramid[-1], 2))
+    total = pyramid[-1].mean(dim=(2, 3), keepdim=True).expand_as(pyramid[-1])
+    for level in pyramid[:0:-1]:
+        total = F.interpolate(level + 0.15 * total, scale_factor=2.0, mode="bilinear")
+    return image * known + (1 - known) * total[:, :3] / (total[:, 3:] + 1e-8)
+
+
+build = MatteNet

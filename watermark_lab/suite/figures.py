@@ -1,0 +1,48 @@
+"""Drawing example sheets and curves."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw
+
+from watermark_lab.files import atomic
+
+_SHEET_WIDTH = 1400
+_GAP = 8
+
+
+def save_examples(path: Path, pictures: Sequence[np.ndarray], caption: str) -> None:
+    """The pictures in rows, at their own size where that fits."""
+    placed, x, y, bottom = [], _GAP, 4 * _GAP, 4 * _GAP
+    for pixels in pictures:
+        picture = Image.fromarray(pixels)
+        picture.thumbnail((_SHEET_WIDTH - 2 * _GAP, _SHEET_WIDTH))
+        if x + picture.width + _GAP > _SHEET_WIDTH:
+            x, y = _GAP, bottom
+        placed.append((picture, (x, y)))
+        x, bottom = x + picture.width + 2 * _GAP, max(bottom, y + picture.height + _GAP)
+    sheet = Image.new("RGB", (_SHEET_WIDTH, bottom), "white")
+    ImageDraw.Draw(sheet).text((_GAP, _GAP), caption, "black", font_size=2 * _GAP)
+    for picture, corner in placed:
+        sheet.paste(picture, corner)
+    with atomic(path) as partial:
+        sheet.save(partial, compress_level=3)
+
+
+def save_curve(path: Path, curves: Mapping[str, pd.DataFrame]) -> None:
+    """Each curve is a frame of two columns, x and y, under its label."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    axes = figure.subplots()
+    for label, curve in curves.items():
+        x, y = curve.columns
+        axes.plot(curve[x], curve[y], marker=".", label=label.replace("$", r"\$"))
+        axes.set(xlabel=x, ylabel=y)
+    axes.grid(alpha=0.3)
+    if any(curves):
+        axes.legend()
+    with atomic(path) as partial:
+        figure.savefig(partial, dpi=130)

@@ -1,0 +1,96 @@
+"""A job's folder, and the worker process that fills it.
+
+The worker reads the resolved config from a file and never starts Hydra. So Lightning's DDP can relaunch its command
+line for the other ranks, and a job that crashes leaves the next one alone.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from watermark_lab.errors import InputError
+from watermark_lab.files import write_text
+from watermark_lab.suite.checks import Config, check
+
+CONFIG_FILE = "config.yaml"
+METRICS_FILE = "metrics.json"
+ERROR_FILE = "error.txt"
+LAST_CHECKPOINT = "checkpoints/last.ckpt"
+# glibc would hand every large tensor back to the kernel and fault it in again, which slows a CPU step by a tenth.
+_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
+
+
+def prepare(config: DictConfig, folder: Path, overrides: Sequence[str]) -> Config:
+    """The checked config as plain values, with a `job` entry that names the job."""
+    try:
+        own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        job = cast(Config, OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
+    except MissingMandatoryValue as error:
+        raise InputError(f"this config needs {error.full_key}=…") from error
+    except OmegaConfBaseException as error:
+        raise InputError(str(error).splitlines()[0]) from error
+    check(job)
+    extends_own_run = job["train"] and job["ckpt_path"] and folder.resolve() in Path(job["ckpt_path"]).resolve().parents
+    if (folder / CONFIG_FILE).exists() and not extends_own_run and _essence(read_config(folder)) != _essence(job):
+        if (folder / LAST_CHECKPOINT).exists() or (folder / METRICS_FILE).exists():
+            raise InputError(f"{folder} holds a job with another config; choose another folder, or delete it")
+    name = f"{job['task']['name']} {job['model']['family']}"
+    return job | {"job": {"name": name, "group": None, "varied": {}, "overrides": list(overrides)}}
+
+
+def read_config(folder: Path) -> Config:
+    return cast(Config, OmegaConf.to_container(OmegaConf.load(folder / CONFIG_FILE)))
+
+
+def read_metrics(folder: Path) -> dict[str, float] | None:
+    path = folder / METRICS_FILE
+    return json.loads(path.read_text()) if path.exists() else None
+
+
+def run_in_worker(job: Config, folder: Path) -> float | None:
+    """The job's best validation score, or None if it failed. A job that has finished before is not repeated."""
+    metrics = read_metrics(folder)
+    if metrics is not None and _essence(read_config(folder)) == _essence(job):
+        print(f"{folder} has already finished", file=sys.stderr)
+    else:
+        for stale in (METRICS_FILE, ERROR_FILE):
+            (folder / stale).unlink(missing_ok=True)
+        write_text(folder / CONFIG_FILE, OmegaConf.to_yaml(job))
+        if status := _wait_for([sys.executable, "-m", "watermark_lab.suite.worker", str(folder)]):
+            if not (folder / ERROR_FILE).exists():
+                write_text(folder / ERROR_FILE, f"the worker ended with status {status}\n")
+            return None
+        # On a cluster every rank comes here, and only the first writes the metrics.
+        metrics = read_metrics(folder) or {}
+    return metrics.get(job["task"]["monitor"]["metric"], float("nan"))
+
+
+def _wait_for(command: list[str]) -> int:
+    with subprocess.Popen(command, env=_REUSE_MEMORY | dict(os.environ)) as worker:
+
+        def stop(*_: object) -> None:
+            worker.terminate()
+            raise KeyboardInterrupt
+
+        # Otherwise a terminated sweep would leave its worker training. A cluster's launcher has its own handler.
+        if signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+            return worker.wait()
+        signal.signal(signal.SIGTERM, stop)
+        try:
+            return worker.wait()
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _essence(job: Config) -> Config:
+    """The settings that decide a job's result."""
+    ignored = ("job", "logger", "compile", "loader", "datamodule")
+    return {key: value for key, value in job.items() if key not in ignored} | {"batch": job["loader"]["batch_size"]}

@@ -1,0 +1,61 @@
+"""What happens around a sweep: all its configs are checked first, and its results are compared last."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig
+
+from watermark_lab.errors import InputError
+from watermark_lab.files import write_text
+from watermark_lab.suite.jobs import prepare
+
+_VARIED_FILE = "varied.json"
+
+
+class SweepCallback(Callback):
+    """Hydra turns a callback's exceptions into warnings, so these methods exit instead."""
+
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        loader = GlobalHydra.instance().config_loader()
+        words = [f"{key}={value}" for key, value in (config.hydra.sweeper.params or {}).items()]
+        parsed = OverridesParser.create(loader).parse_overrides([*words, *config.hydra.overrides.task])
+        overrides = list({override.get_key_element(): override for override in parsed}.values())
+        folder = Path(config.hydra.sweep.dir)
+        # A search samples its intervals as it goes; the rest of its config can be checked now.
+        jobs = BasicSweeper.split_arguments([o for o in overrides if not o.is_interval_sweep()], None)[0]
+        for number, job in enumerate(jobs):
+            try:
+                composed = loader.load_sweep_config(config, list(job))
+                composed.hydra.job.num = composed.hydra.job.id = number
+                HydraConfig.instance().set_config(composed)
+                prepare(composed, folder / str(composed.hydra.sweep.subdir), job)
+            except (InputError, HydraException) as error:
+                sys.exit(f"error in job {number} ({' '.join(job)}): {str(error).splitlines()[0]}")
+        write_text(folder / _VARIED_FILE, json.dumps([o.get_key_element() for o in overrides if o.is_sweep_override()]))
+
+    def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        from watermark_lab.suite.report import as_text, failures, results
+
+        folder = Path(config.hydra.sweep.dir)
+        print(f"\n{as_text(results(folder))}\n\nThe jobs are in {folder}")
+        if failed := failures(folder):
+            sys.exit("\n".join(failed))
+
+
+def place_in_sweep(sweep_folder: Path, overrides: Sequence[str]) -> dict[str, Any]:
+    """A job's group and, if it has siblings, what sets it apart from them and a name made of that."""
+    keys = json.loads((sweep_folder / _VARIED_FILE).read_text())
+    varied = {key.lstrip("+"): value for key, _, value in (word.partition("=") for word in overrides) if key in keys}
+    folder = sweep_folder.resolve()
+    place = {"group": f"{folder.name}-{hashlib.sha1(bytes(folder)).hexdigest()[:6]}", "varied": varied}
+    return place | ({"name": " ".join(f"{key}={value}" for key, value in varied.items())} if varied else {})
