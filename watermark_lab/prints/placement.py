@@ -1,0 +1,148 @@
+"""Finding room for a square of bumps on a mesh.
+
+The square is projected along one direction, so that it looks regular from the front even where the
+face is curved. Rays from outside the part test that the face is there, smooth and in plain view.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import trimesh
+from trimesh import Trimesh
+
+from watermark_lab.errors import InputError
+
+_STEEPEST = np.cos(np.radians(48))  # between the face and the direction of projection
+_SHARPEST_CREASE = np.cos(np.radians(26))
+_HIGHEST_STEP = 0.08  # mm
+_LOWEST_FACING = -0.35  # a face that looks further down lies on the bed, or needs supports
+_CANDIDATES = 6000
+_FINALISTS = 200
+_AT_TOLERANCE = 5.0  # mm
+
+
+@dataclass(frozen=True)
+class Site:
+    """A point on the surface. The rows of `axes` are right, down and outwards, as seen from outside."""
+
+    centre: np.ndarray
+    axes: np.ndarray
+
+    @property
+    def normal(self) -> np.ndarray:
+        return self.axes[2]
+
+
+def cast(mesh: Trimesh, points: np.ndarray, outwards: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Look at points from far outside: the face seen first (or -1), its height over the point, and its normal."""
+    outwards = np.broadcast_to(outwards, points.shape)
+    faces = mesh.ray.intersects_first((points + outwards * 2 * mesh.scale).reshape(-1, 3), -outwards.reshape(-1, 3))
+    faces = faces.reshape(points.shape[:-1])
+    normals = mesh.face_normals[faces]
+    facing = (normals * outwards).sum(-1)
+    rise = ((mesh.triangles[faces, 0] - points) * normals).sum(-1)
+    heights = np.divide(rise, facing, out=np.zeros_like(rise), where=np.abs(facing) > 1e-6)
+    return faces, heights, normals * np.sign(facing)[..., None]  # a wrongly wound face still counts
+
+
+def drop(mesh: Trimesh, site: Site, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The surface's points and normals under (right, down) offsets from a site."""
+    points = site.centre + offsets @ site.axes[:2]
+    _, heights, normals = cast(mesh, points, site.normal)
+    return points + heights[:, None] * site.normal, normals
+
+
+class Placer:
+    """Searches the whole mesh, or only the point of it nearest to `at`."""
+
+    def __init__(self, mesh: Trimesh, at: np.ndarray | None = None) -> None:
+        self._mesh = mesh
+        self._centres, normals = _candidates(mesh) if at is None else _nearest(mesh, at)
+        self._axes = _frames(normals, _grain(mesh))
+
+    def find(self, width: float, step: float) -> Site | None:
+        """The best site for a square `width` mm wide, with no flaw that a probe every `step` mm meets."""
+        alive = np.arange(len(self._centres))
+        for probes in (2, 5):
+            fits, lean = self._probe(alive, width, probes)
+            alive, lean = alive[fits], lean[fits]
+        # Flat before curved, tops before walls, and then the middle of the part.
+        normals = self._axes[alive, 2]
+        aside = np.linalg.norm(np.cross(self._centres[alive] - self._mesh.bounds.mean(0), normals), axis=1)
+        alive = alive[np.argsort(lean - 0.4 * normals[:, 2] + 0.1 * aside / self._mesh.scale, kind="stable")]
+        for group in np.array_split(alive, len(alive) // _FINALISTS + 1):
+            for index in group[self._probe(group, width, 13)[0]]:
+                if self._probe(index[None], width, int(width / step) + 1)[0][0]:
+                    return Site(self._centres[index], self._axes[index])
+        return None
+
+    def _probe(self, sites: np.ndarray, width: float, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Whether count × count rays find a smooth face at each site, and its largest lean in radians."""
+        if not len(sites):
+            return np.zeros(0, bool), np.zeros(0)
+        axes = self._axes[sites]
+        offsets = np.stack(np.meshgrid(*[np.linspace(-width / 2, width / 2, count)] * 2), -1)
+        points = self._centres[sites, None, None] + offsets @ axes[:, None, :2]
+        faces, heights, normals = cast(self._mesh, points, axes[:, None, None, 2])
+        local = normals @ axes.transpose(0, 2, 1)[:, None]
+        fits = ((faces >= 0) & (local[..., 2] > _STEEPEST) & (np.abs(heights) < width / 2)).all((1, 2))
+        if count % 2:  # the site itself must be what is seen, and not something in front of it
+            fits &= np.abs(heights[:, count // 2, count // 2]) < _HIGHEST_STEP
+        spacing = width / (count - 1)
+        slopes = -local[..., :2] / np.maximum(local[..., 2:], _STEEPEST)
+        for axis, slope in ((2, slopes[..., 0]), (1, slopes[..., 1])):
+            bend = np.diff(slope, axis=axis)
+            mean_slope = np.delete(slope, -1, axis) + bend / 2
+            unexplained = np.abs(np.diff(heights, axis=axis) - mean_slope * spacing) - np.abs(bend) * spacing / 2
+            # Between sparse probes a smooth face may rise and fall unseen.
+            fits &= (unexplained < _HIGHEST_STEP + max(0, spacing - 4) / 10).all((1, 2))
+            if count > 13:
+                fits &= ((np.delete(local, 0, axis) * np.delete(local, -1, axis)).sum(-1) > _SHARPEST_CREASE).all(
+                    (1, 2)
+                )
+        return fits, np.arccos(local[..., 2].min((1, 2)).clip(-1, 1))
+
+
+def _candidates(mesh: Trimesh) -> tuple[np.ndarray, np.ndarray]:
+    """Random points of the surface, and the middle of each side."""
+    points, faces = trimesh.sample.sample_surface(mesh, _CANDIDATES, seed=0)[:2]
+    sides = np.vstack([np.eye(3), -np.eye(3)])
+    middles = np.tile(mesh.bounds.mean(0), (len(sides), 1))
+    seen, heights, normals = cast(mesh, middles, sides)
+    # Among the facets of a curved side, the side's own direction is the tidiest.
+    normals = np.where((normals * sides).sum(1, keepdims=True) > 0.98, sides, normals)
+    points = np.vstack([(middles + sides * heights[:, None])[seen >= 0], points])
+    normals = np.vstack([normals[seen >= 0], mesh.face_normals[faces]])
+    printable = (normals[:, 2] > _LOWEST_FACING) & normals.any(1)
+    return points[printable], normals[printable]
+
+
+def _nearest(mesh: Trimesh, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    feet = trimesh.triangles.closest_point(mesh.triangles, np.tile(at, (len(mesh.faces), 1)))
+    distances = np.where(mesh.area_faces > 0, np.linalg.norm(feet - at, axis=1), np.inf)
+    if (distance := np.nanmin(distances)) > _AT_TOLERANCE:
+        low, high = (",".join(f"{value:.4g}" for value in corner) for corner in mesh.bounds)
+        raise InputError(f"--at is {distance:.1f} mm from the surface; the part reaches from {low} to {high}")
+    normal = trimesh.unitize(mesh.face_normals[distances < distance + 1e-4].sum(0))
+    foot = feet[np.nanargmin(distances)]
+    if normal[2] < -0.99 and foot[2] < mesh.bounds[0, 2] + _HIGHEST_STEP:
+        raise InputError("--at is on the face that lies on the bed; choose another, or turn the part over")
+    return foot[None], normal[None]
+
+
+def _grain(mesh: Trimesh) -> np.ndarray:
+    """The horizontal direction nearest to y along which most of the part's edges run."""
+    x, y, _ = (mesh.triangles - np.roll(mesh.triangles, 1, 1)).reshape(-1, 3).T
+    sharp = np.hypot(x, y) * np.repeat(np.abs(mesh.face_normals[:, 2]) < 0.9, 3)
+    votes = np.bincount(np.round(np.degrees(np.arctan2(y, x))).astype(int) % 90, sharp, 90)
+    # A round part has no grain, and the axes will do.
+    angle = np.radians((votes.argmax() + 45) % 90 - 45) if votes.max() > 0.2 * votes.sum() else 0.0
+    return np.array([-np.sin(angle), np.cos(angle), 0])
+
+
+def _frames(normals: np.ndarray, grain: np.ndarray) -> np.ndarray:
+    up = np.where(np.abs(normals[:, 2:]) > 0.95, grain, [0, 0, 1])
+    right = trimesh.unitize(np.cross(up, normals))
+    return np.stack([right, np.cross(right, normals), normals], 1)

@@ -1,0 +1,32 @@
+"""A picture of where a code went."""
+
+from __future__ import annotations
+
+import numpy as np
+import trimesh
+from PIL import Image
+
+from watermark_lab.prints.meshes import Parts, joined
+from watermark_lab.prints.placement import Site, cast
+
+_SIDE = 720
+_PART, _CODE, _PAPER = (190, 196, 205), (255, 150, 40), (255, 255, 255)
+
+
+def draw_preview(parts: Parts, site: Site, width: float) -> Image.Image:
+    """The whole part from a little off the code's normal, with the `width` mm around the code in orange."""
+    mesh = joined(parts)
+    outwards = trimesh.unitize(np.array([0.3, -0.3, 1]) @ site.axes)
+    right = trimesh.unitize(np.cross(outwards, site.axes[1]))
+    screen = np.stack([right, np.cross(right, outwards)])
+    outline = (mesh.vertices - site.centre) @ screen.T
+    steps = np.linspace(-0.53, 0.53, _SIDE) * np.ptp(outline, axis=0).max()
+    points = site.centre + (np.stack(np.meshgrid(steps, steps), -1) + (outline.min(0) + outline.max(0)) / 2) @ screen
+    faces, heights, normals = cast(mesh, points, outwards)
+    local = (points + heights[..., None] * outwards - site.centre) @ site.axes.T
+    # A curved face falls away from the centre, but what lies far behind it is another face.
+    depth = width / 40 + (local[..., :2] ** 2).sum(-1) / width * (normals @ site.normal < 0.999)
+    on_code = (np.abs(local[..., :2]).max(-1) < width / 2) & (np.abs(local[..., 2]) < depth)
+    shade = 0.35 + 0.65 * (normals @ trimesh.unitize(np.array([-0.4, -0.5, 1]) @ site.axes)).clip(0)
+    colours = np.where(on_code[..., None], _CODE, _PART) * shade[..., None]
+    return Image.fromarray(np.where(faces[..., None] >= 0, colours, _PAPER).astype(np.uint8))

@@ -1,0 +1,149 @@
+"""Whole scenes: a pattern on a surface, lit, seen and developed, with their labels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from watermark_lab.prints.simulator import clutter, lighting, patterns, sensor, surfaces
+from watermark_lab.prints.simulator.draws import blur, direction, log_uniform, mix, noise, rotation
+from watermark_lab.prints.simulator.patterns import Pattern
+from watermark_lab.prints.simulator.relief import Relief
+from watermark_lab.prints.simulator.view import View
+
+# What a training patch shows, and how often.
+_SUBJECTS = {
+    "top": 0.26,
+    "landmark": 0.10,
+    "wall": 0.13,
+    "slope": 0.10,
+    "braille": 0.13,
+    "two-sided braille": 0.10,
+    "studs": 0.05,
+    "bare": 0.03,
+    "clutter": 0.10,
+}
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A photo and its labels. Points are rows of x, y and the local pitch, all in pixels."""
+
+    picture: np.ndarray
+    bumps: np.ndarray
+    dots: np.ndarray | None  # the landmarks' dots; None where they were not labelled
+    bits: np.ndarray | None = None
+    filament: str = "unknown"
+    light: str = "unknown"
+    upright: bool = False  # whether turning the picture would mislead
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """Draws scenes. Bumps are about 0.6 of the pitch wide."""
+
+    pitch: tuple[float, float] = (8.0, 66.0)  # pixels
+    max_tilt: float = 50.0  # degrees; a curved face turns further away towards its edges
+    photos: Sequence[Path] = ()  # backdrops and scenes without bumps
+
+    def patch(self, rng: Generator, size: int) -> Scene:
+        """A close-up of any kind of embossed surface, or of none."""
+        subject = str(rng.choice(list(_SUBJECTS), p=list(_SUBJECTS.values())))
+        low, high = self.pitch
+        # Skewed towards small bumps: they are harder, and a reader can always shrink a photo.
+        pitch = low * (high / low) ** rng.beta(1.3, 6 if "braille" in subject else 2.8)
+        if subject == "clutter":
+            picture = sensor.develop(rng, clutter.backdrop(rng, size, self.photos), low)
+            return Scene(picture, np.zeros((0, 3)), np.zeros((0, 3)))
+        tilt = rng.uniform(0, self.max_tilt) * (0.6 if "braille" in subject else 1)
+        curvature = np.zeros((2, 2))
+        if subject in ("wall", "slope", "studs") and rng.random() < 0.7:
+            curvature = _bend(rng, "wall" if subject == "wall" else "slope", log_uniform(rng, 14, 60))
+            tilt = rng.uniform(0, self.max_tilt + 16)
+        pitch = max(pitch, 0.85 * low / math.cos(math.radians(tilt)))  # also where it is foreshortened
+        view = View(size, pitch, direction(tilt, rng.uniform(0, 7)), rng.uniform(50, 150), curvature)
+        if "braille" in subject:
+            pattern = patterns.braille(rng, two_sided=subject != "braille")
+        elif subject == "studs":
+            pattern = patterns.studs(rng)
+        else:
+            pattern = patterns.part_of_plate(rng, landmarks=subject == "landmark")
+        if subject == "bare":
+            pattern = replace(pattern, bumps=np.zeros((0, 2)))
+            subject = str(rng.choice(["top", "wall", "slope", "studs"]))
+        return self._render(rng, view, pattern, "top" if subject == "landmark" else subject)
+
+    def plate(self, rng: Generator, bits: np.ndarray, size: int, face: str = "top", landmarks: bool = True) -> Scene:
+        """A whole printed grid on a flat "top", a round "wall" or a domed "slope"."""
+        span = len(bits) + (10 if landmarks else 2)
+        tilt = rng.uniform(0, self.max_tilt if face == "top" else self.max_tilt / 2)
+        view = View(
+            size,
+            size / span * rng.uniform(0.55, 0.68),
+            direction(tilt, rng.uniform(0, 7)),
+            span * rng.uniform(1.8, 3),
+            _bend(rng, face, len(bits) * rng.uniform(1, 1.8)),
+        )
+        pattern = patterns.plate(rng, bits, landmarks, rng.normal(0, 0.04, 2))
+        return replace(self._render(rng, view, pattern, face), bits=bits)
+
+    def _render(self, rng: Generator, view: View, pattern: Pattern, subject: str) -> Scene:
+        rays = view.trace()
+        limit = view.size / view.pitch * 1.1
+        low, high = np.maximum(rays.low - 0.8, -limit), np.minimum(rays.high + 0.8, limit)
+        relief = Relief(low, high, max(view.pitch, 12.0))
+        if subject in ("top", "wall", "slope"):
+            surface = surfaces.filament(rng, relief, pattern, subject)
+        else:
+            surface = surfaces.pressed(rng, relief, pattern, paper="braille" in subject)
+        # A dent lit from below looks like a bump lit from above. Where both occur, the light
+        # comes from the picture's top, which is also what people assume.
+        upright = len(pattern.dents) > 0 or (subject == "braille" and rng.random() < 0.4)
+        harsh = rng.random() < 0.35
+        lamps = lighting.choose_lamps(rng, view, harsh, shallow="braille" in subject, from_top=upright)
+        radiance = lighting.illuminate(rng, relief, surface, view, harsh, lamps)
+        edged = np.pad(surface.cover[1:-1, 1:-1], 1)
+        light, cover = lighting.look(relief, rays, [radiance, edged])
+        cover *= rays.visible > 0.5
+        if rng.random() < 0.05:  # something in front
+            cover *= np.clip(noise(rng, cover.shape, view.pitch * 6) * -20 + 24, 0, 1)
+        if cover.min() < 0.5:
+            behind = clutter.backdrop(rng, view.size, self.photos)
+            behind *= float(light.mean() / (behind.mean() + 0.02)) * log_uniform(rng, 0.25, 2.5)
+            light = mix(behind, light, blur(cover, 0.5))
+
+        def labels(points: np.ndarray, height: float) -> np.ndarray:
+            points = relief.within(points)
+            points = points[view.facing(points)]
+            pixels = view.project(points, height)
+            column, row = np.clip(pixels.round().astype(int), 0, view.size - 1).T
+            return np.column_stack([pixels, view.spacing(points)])[cover[row, column] > 0.5]
+
+        return Scene(
+            sensor.develop(rng, light, view.pitch * math.sqrt(view.towards_eye[2])),
+            labels(pattern.bumps, surface.bump_height / 2),
+            labels(pattern.dots, 0.15),
+            filament=_filament_name(surface),
+            light="harsh" if harsh else "natural",
+            upright=upright,
+        )
+
+
+def _bend(rng: Generator, face: str, radius: float) -> np.ndarray:
+    """The curvature of a face, with its axis turned at random."""
+    principal = {"top": [0, 0], "wall": [1, 0], "slope": [0.7, 0.7]}[face]
+    turn = rotation(rng.uniform(0, math.pi))
+    return turn @ np.diag(principal) @ turn.T / radius
+
+
+def _filament_name(surface: surfaces.Surface) -> str:
+    if surface.metallic:
+        return "metallic"
+    if surface.translucency > 0.5:
+        return "translucent"
+    return "dark" if surface.albedo[0, 0].max() < 0.15 else "bright"
