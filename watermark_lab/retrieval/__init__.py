@@ -1,0 +1,1 @@
+"""Reading printed codes from photos: the networks, their training, and the decoders."""

@@ -1,0 +1,53 @@
+"""Pictures of what a reader saw."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from watermark_lab.files import atomic
+from watermark_lab.images import PictureSource, read_rgb
+from watermark_lab.prints.paper_layout import as_matrix
+from watermark_lab.retrieval.reader import Reading
+
+_GREEN, _MAGENTA, _YELLOW = (0, 230, 60), (255, 0, 200), (255, 220, 0)
+_PANEL = 400  # pixels high
+
+
+def draw_reading(picture: np.ndarray, reading: Reading) -> np.ndarray:
+    """Green rings on the bumps. On a code, magenta dots on its ones, and a yellow frame marked at its top left."""
+    canvas = picture.copy()
+    line = max(1, round(max(canvas.shape) / 1000))
+    for point in reading.bumps.round().astype(int).tolist():
+        cv2.circle(canvas, point, 5 * line, _GREEN, line, cv2.LINE_AA)
+    if reading.cells is not None and reading.bits is not None:
+        cells = reading.cells.round().astype(np.int32)
+        frame = np.vstack([cells[0], cells[:, -1], cells[-1, ::-1], cells[::-1, 0]])
+        cv2.polylines(canvas, [frame], True, _YELLOW, line, cv2.LINE_AA)
+        cv2.circle(canvas, cells[0, 0].tolist(), 10 * line, _YELLOW, 2 * line, cv2.LINE_AA)
+        for point in cells[as_matrix(reading.bits)].tolist():
+            cv2.circle(canvas, point, 2 * line, _MAGENTA, -1, cv2.LINE_AA)
+    return canvas
+
+
+def save_drawing(path: Path, photo: PictureSource, reading: Reading) -> None:
+    with atomic(path) as partial:
+        Image.fromarray(draw_reading(read_rgb(photo), reading)).save(partial, quality=90)
+
+
+def side_by_side(
+    picture: np.ndarray, density: np.ndarray, read: np.ndarray | None, truth: np.ndarray | None
+) -> np.ndarray:
+    """The photo, its density map, and the decoded grid with wrong cells in magenta; grey if unread."""
+    size = (max(1, round(picture.shape[1] * _PANEL / picture.shape[0])), _PANEL)
+    heat = cv2.applyColorMap((density.clip(0, 1) * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+    grid = np.full((1, 1, 3), 128, np.uint8)
+    if read is not None:
+        grid = np.repeat(read[..., None], 3, 2).astype(np.uint8) * 255
+        if truth is not None:
+            grid[read != truth] = _MAGENTA
+    panels = [cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in (picture, heat)]
+    return np.hstack([*panels, cv2.resize(grid, (_PANEL, _PANEL), interpolation=cv2.INTER_NEAREST)])

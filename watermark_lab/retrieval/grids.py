@@ -1,0 +1,47 @@
+"""What the cells of a lattice hold, and the squares of cells that may be a code."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from watermark_lab.retrieval.density import THRESHOLD, Density
+from watermark_lab.retrieval.lattice import Lattice
+
+_MARGIN = 5  # cells beyond the outermost bumps: a code's edge may be hidden or empty
+_NUDGES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]]) * 0.14  # cells
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A rectangle of cells. `values` is the density at each, and `pixels` where it is in the photo."""
+
+    values: np.ndarray
+    cells: np.ndarray
+    pixels: np.ndarray
+
+    @classmethod
+    def sample(cls, density: Density, lattice: Lattice, margin: int = _MARGIN) -> Grid:
+        cells = lattice.nodes(margin)
+        pixels = lattice.project(cells.reshape(-1, 1, 2) + _NUDGES)
+        return cls(density.at(pixels).max(1).reshape(cells.shape[:2]), cells, pixels[:, 0].reshape(cells.shape))
+
+    @property
+    def bits(self) -> np.ndarray:
+        return self.values > THRESHOLD
+
+    def bumps_per_square(self, size: int) -> np.ndarray:
+        """How many bumps the square with each top left corner holds."""
+        sums = cv2.integral(self.bits.astype(np.uint8))
+        return sums[size:, size:] - sums[:-size, size:] - sums[size:, :-size] + sums[:-size, :-size]
+
+    def square(self, top: int, left: int, size: int, symmetry: int) -> Grid:
+        parts = (self.values, self.cells, self.pixels)
+        return Grid(*(turned(part[top : top + size, left : left + size], symmetry) for part in parts))
+
+
+def turned(square: np.ndarray, symmetry: int) -> np.ndarray:
+    """Symmetries 0 to 3 are quarter turns; 4 to 7 are the same after mirroring."""
+    return np.rot90(square.swapaxes(0, 1) if symmetry >= 4 else square, symmetry % 4)

@@ -1,0 +1,133 @@
+"""Finding a square lattice among points, seen in perspective and on a curved face.
+
+A lattice starts where a point's neighbours fit one basis, and grows outwards. Its map from cells
+to pixels is a polynomial whose higher terms are held near zero until the points call for them.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+FEWEST_BUMPS = 24
+_DEGREE = 5
+_POWERS = np.array([(a, b) for a in range(_DEGREE + 1) for b in range(_DEGREE + 1 - a)])
+_UNIT = 10.0  # cells
+# By degree: how far a term typically moves a point one _UNIT away, in cells. Perspective gives
+# the second, and a cylinder as wide as the code the third.
+_TYPICAL = np.array([1e4, 1e4, 1.0, 0.4, 0.1, 0.03])
+_SCATTER = 0.08  # of a found bump around its node, in cells
+_PENALTY = np.diag((_SCATTER / _TYPICAL[_POWERS.sum(1)]) ** 2)
+_TOLERANCE = 0.3  # cells
+_REACH = 52  # cells from the seed: more than the largest code
+_SHEARS = np.array([[[1, 0], [0, 1]], [[1, 1], [0, 1]], [[1, -1], [0, 1]], [[1, 0], [1, 1]], [[1, 0], [-1, 1]]])
+
+
+def _terms(cells: np.ndarray) -> np.ndarray:
+    across, down = (np.vander(axis / _UNIT, _DEGREE + 1, increasing=True) for axis in cells.T)
+    return across[:, _POWERS[:, 0]] * down[:, _POWERS[:, 1]]
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Cells are (column, row), and turn the same way as the picture's x and y."""
+
+    cells: np.ndarray  # those that hold a bump
+    coefficients: np.ndarray
+
+    @classmethod
+    def fit(cls, cells: np.ndarray, pixels: np.ndarray) -> Lattice:
+        terms = _terms(cells)
+        return cls(cells, np.linalg.solve(terms.T @ terms + _PENALTY, terms.T @ pixels))
+
+    def project(self, cells: np.ndarray) -> np.ndarray:
+        return (_terms(cells.reshape(-1, 2)) @ self.coefficients).reshape(cells.shape)
+
+    def axes(self, cells: np.ndarray) -> np.ndarray:
+        """For each cell, the matrix whose columns are one step right and one step down, in pixels."""
+        here = self.project(cells)
+        return np.stack([self.project(cells + step) - here for step in np.eye(2) / 8], -1) * 8
+
+    def nodes(self, margin: int) -> np.ndarray:
+        """The (rows, columns, 2) cells of the bumps' bounding box, widened by `margin`."""
+        (left, top), (right, bottom) = self.cells.min(0) - margin, self.cells.max(0) + margin
+        return np.stack(np.meshgrid(np.arange(left, right + 1), np.arange(top, bottom + 1)), -1)
+
+    @property
+    def pitch(self) -> float:
+        return float(np.sqrt(np.median(np.abs(np.linalg.det(self.axes(self.cells))))))
+
+
+def find_lattices(points: np.ndarray, attempts: int = 5) -> Iterator[Lattice]:
+    """Lattices among (x, y) points, the most promising first."""
+    if len(points) < FEWEST_BUMPS:
+        return
+    tree = KDTree(points)
+    taken = np.zeros(len(points), bool)
+    seeds = (seed for seed in _seeds(tree) if not taken[seed[0]])
+    for index, basis in itertools.islice(seeds, attempts):
+        cells, members = _grow(tree, points[index], basis)
+        taken[members] = True
+        if len(members) >= FEWEST_BUMPS:
+            yield Lattice.fit(_squared_up(cells), points[members])
+
+
+def _seeds(tree: KDTree) -> Iterator[tuple[int, np.ndarray]]:
+    """Points, each with the two steps to neighbours that best explain its other neighbours."""
+    chosen = np.unique(np.linspace(0, tree.n - 1, 96).astype(int))
+    offsets = tree.data[tree.query(tree.data[chosen], 15)[1][:, 1:]] - tree.data[chosen, None]
+    bases = offsets[:, list(itertools.combinations(range(5), 2))]  # (seed, pair, step, xy)
+    areas = np.linalg.det(bases)
+    usable = np.abs(areas) > 0.45 * (np.linalg.norm(bases, axis=-1).max(-1) ** 2)
+    bases[areas < 0] = bases[areas < 0, ::-1]
+    bases[~usable] = np.eye(2)
+    steps = offsets[:, None] @ np.linalg.inv(bases)
+    fits = np.exp(-((steps - steps.round()) ** 2).sum(-1) / (2 * 0.15**2)) * (np.abs(steps).max(-1) < 3.5)
+    scores = fits.sum(-1) * usable
+    for seed in np.argsort(-scores.max(1), kind="stable"):
+        if scores[seed].max() > 6:
+            yield chosen[seed], bases[seed, scores[seed].argmax()]
+
+
+def _grow(tree: KDTree, start: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cells that hold a point, and those points. Every round matches all of them afresh."""
+    cells = np.array([[0, 0], [1, 0], [0, 1]])
+    lattice = Lattice.fit(cells, start + cells @ basis)
+    members = np.zeros(0, int)
+    stride = 2
+    for _ in range(_REACH):
+        occupied = np.zeros((2 * _REACH + 1,) * 2, np.uint8)
+        occupied[tuple((cells + _REACH).T)] = 1
+        nodes = np.argwhere(cv2.dilate(occupied, np.ones((2 * stride + 1,) * 2, np.uint8))) - _REACH
+        matched, found = _match(tree, lattice, nodes, np.linalg.det(basis))
+        # When growth stalls, reach once across empty rows before giving up.
+        if len(found) < 3 or (len(found) <= len(members) and stride > 2):
+            break
+        stride = 2 if len(found) > len(members) else 4
+        cells, members = matched, found
+        lattice = Lattice.fit(cells, tree.data[members])
+    return cells, members
+
+
+def _match(tree: KDTree, lattice: Lattice, nodes: np.ndarray, cell_area: float) -> tuple[np.ndarray, np.ndarray]:
+    expected, axes = lattice.project(nodes), lattice.axes(nodes)
+    nearest = tree.query(expected)[1]
+    x, y = (tree.data[nearest] - expected).T
+    (a, b), (c, d) = axes.transpose(1, 2, 0)
+    area = a * d - b * c
+    # Far from its points a polynomial may fold or swell, which no real face does.
+    plausible = (area > cell_area / 6) & (area < cell_area * 6)
+    close = plausible & (np.hypot(d * x - b * y, a * y - c * x) < _TOLERANCE * area)
+    return nodes[close], nearest[close]
+
+
+def _squared_up(cells: np.ndarray) -> np.ndarray:
+    """At a steep angle a diagonal is as short as a side. Along the true sides, a code is most compact."""
+    sheared = cells @ _SHEARS
+    best = sheared[sheared.var(1).prod(1).argmin()]
+    return best - best.mean(0).round().astype(int)

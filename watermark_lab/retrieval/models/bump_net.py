@@ -1,0 +1,72 @@
+"""A small feature pyramid that finds bumps of many sizes, whatever their colour and contrast."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.body = _conv(width, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.body(features)
+
+
+def _stage(inputs: int, outputs: int, depth: int) -> nn.Sequential:
+    return nn.Sequential(_conv(inputs, outputs, 3, 2), *(_Residual(outputs) for _ in range(depth)))
+
+
+def _local_mean(maps: Tensor) -> Tensor:
+    """The mean over about 24 px around each pixel, on a grid 8 times as coarse."""
+    return F.avg_pool2d(F.avg_pool2d(maps, 8), 3, 1, 1, count_include_pad=False)
+
+
+def _local_contrast(pictures: Tensor) -> Tensor:
+    """Detail at unit strength, so that black and white filament look alike, and its true strength."""
+    detail = pictures - F.interpolate(_local_mean(pictures), scale_factor=8.0, mode="bilinear")
+    strength = _local_mean(detail.abs()).mean(1, keepdim=True) + 0.004
+    strength = F.interpolate(strength, scale_factor=8.0, mode="bilinear")
+    channels = [detail / (2 * strength), (strength.log() + 3.5) / 2]
+    return torch.cat([maps.permute(0, 2, 3, 1) for maps in channels], 3).permute(0, 3, 1, 2)
+
+
+class BumpNet(nn.Module):
+    """Looks at strides 2 to 16, merges at stride 4, and unfolds its answer to stride 2."""
+
+    size_multiple = 16
+    stride = 2
+    probabilities = True
+
+    def __init__(self, widths: Sequence[int], depths: Sequence[int]) -> None:
+        super().__init__()
+        stem, fine, middle, coarse = widths
+        self.fine = nn.Sequential(_conv(4, stem, 4, 2), _stage(stem, fine, depths[0]))
+        self.middle = _stage(fine, middle, depths[1])
+        self.coarse = nn.Sequential(_stage(middle, coarse, depths[2]), _conv(coarse, middle, 1))
+        self.merge_middle = nn.Sequential(_Residual(middle), _conv(middle, fine, 1))
+        self.merge_fine = nn.Sequential(_Residual(fine), _conv(fine, fine))
+        self.head = nn.Conv2d(fine, 2 * 4, 1)
+        nn.init.normal_(self.head.weight, std=0.02)
+        assert self.head.bias is not None
+        # Bumps cover little of a picture, and landmarks far less.
+        self.head.bias.data = torch.tensor([-3.0, -6.0]).repeat_interleave(4)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        fine = self.fine(_local_contrast(pictures))
+        middle = self.middle(fine)
+        middle = self.merge_middle(middle + F.interpolate(self.coarse(middle), scale_factor=2.0))
+        fine = self.merge_fine(fine + F.interpolate(middle, scale_factor=2.0))
+        return F.pixel_shuffle(self.head(fine).float(), 2).sigmoid()
+
+
+def build(widths: Sequence[int], depths: Sequence[int]) -> nn.Module:
+    return BumpNet(widths, depths)
