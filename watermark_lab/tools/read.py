@@ -1,0 +1,46 @@
+"""Read an embossed code from a photo."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+from watermark_lab.errors import InputError
+from watermark_lab.images import PictureSource
+from watermark_lab.networks import load_network
+from watermark_lab.retrieval.reader import Reading, plate_reader, read_text
+
+
+def read(
+    picture: PictureSource,
+    *,
+    layout: str = "text",
+    weights: str | Path | None = None,
+    decoder: str = "lattice",
+    registration: str = "homography",
+) -> Reading:
+    """The text, bits and bumps in a photo. Where no code is found, `advice` says what to try.
+
+    `layout="paper"` reads the paper's plate of raw bits. `decoder="paper"` does so by the paper's
+    method, with a "homography" or an "affine" `registration`.
+    """
+    return reader(layout, weights, decoder, registration)(picture)
+
+
+def reader(
+    layout: str, weights: str | Path | None, decoder: str, registration: str
+) -> Callable[[PictureSource], Reading]:
+    """`read` with its options checked and its model loaded, for many photos."""
+    if layout not in ("text", "paper"):
+        raise InputError(f"the layout is text or paper, not {layout!r}")
+    if layout == "text" and decoder != "lattice":
+        raise InputError("another --decoder needs --layout paper")
+    if decoder != "paper" and registration != "homography":
+        raise InputError("--registration needs --decoder paper")
+    method = plate_reader(decoder, registration) if layout == "paper" else read_text
+    # A job's weights may change between calls; the shipped ones do not.
+    return partial(method, _shipped_network() if weights is None else load_network("retrieval", weights))
+
+
+_shipped_network = cache(partial(load_network, "retrieval"))
