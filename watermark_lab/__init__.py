@@ -10,7 +10,7 @@ from watermark_lab.errors import InputError
 os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")
 
 # Each is the function of that name in `watermark_lab.tools.<name>`, imported on first use.
-_TOOLS: list[str] = ["emboss", "read"]
+_TOOLS: list[str] = ["audit", "detect", "emboss", "export", "read", "remove", "stamp"]
 
 __all__ = ["InputError", *_TOOLS]
 

@@ -24,12 +24,12 @@ from watermark_lab.cli.jobs import Batch, Job, Outputs
 from watermark_lab.cli.main import describe
 from watermark_lab.errors import InputError
 
-__all__ = ["Batch", "Job", "Outcome", "Outputs", "run", "run_in_groups", "say"]
+__all__ = ["Batch", "Job", "Outcome", "Outputs", "load_each", "progress_bar", "run", "run_in_groups", "say"]
 
 Value = TypeVar("Value")
 Answer = TypeVar("Answer")
 
-_LOADING_THREADS = min(8, os.cpu_count() or 1)
+_LOADING_THREADS = min(4, os.cpu_count() or 1)
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,23 @@ def run_in_groups(
     _report(batch, outcomes(), as_json)
 
 
+def progress_bar(batch: Batch) -> tqdm:
+    """Shown only on a terminal, and only there is it worth counting the inputs first."""
+    is_shown = sys.stderr.isatty()
+    total = sum(1 for _ in batch.jobs()) if is_shown else None
+    return tqdm(total=total, disable=not is_shown, unit="file", leave=False)
+
+
+def load_each(batch: Batch, load: Callable[[Job], Value], failures: list[Job], *, as_json: bool) -> Iterator[Value]:
+    """For a command with one answer for all inputs: name the ones that fail to load, and list them in `failures`."""
+    for job, value in _load_ahead(batch, load, ahead=1):
+        if isinstance(value, Outcome):
+            failures.append(job)
+            _print(job, value, as_json)
+        else:
+            yield value
+
+
 def say(message: str) -> None:
     """Print a message on standard error, above the progress bar."""
     tqdm.write(click.format_filename(message), file=sys.stderr)
@@ -106,16 +123,16 @@ def _failure(job: Job, error: InputError | OSError) -> Outcome:
 
 
 def _report(batch: Batch, outcomes: Iterable[tuple[Job, Outcome]], as_json: bool) -> None:
-    has_bar = sys.stderr.isatty()
-    total = sum(1 for _ in batch.jobs()) if has_bar else None
     tallies: Counter[str] = Counter()
     kept = 0
     all_succeeded = True
-    for job, outcome in tqdm(outcomes, total=total, disable=not has_bar, unit="file", leave=False):
-        _print(job, outcome, as_json)
-        tallies[outcome.tally] += 1
-        kept += job.kept is not None
-        all_succeeded &= outcome.succeeded
+    with progress_bar(batch) as bar:
+        for job, outcome in outcomes:
+            _print(job, outcome, as_json)
+            bar.update()
+            tallies[outcome.tally] += 1
+            kept += job.kept is not None
+            all_succeeded &= outcome.succeeded
     say(", ".join(f"{count} {tally}" for tally, count in tallies.items()) or "nothing to do")
     if kept:
         say(f"Existing outputs were kept ({kept}); --overwrite replaces them.")

@@ -43,3 +43,12 @@ weights = click.option(
     metavar="JOB_FOLDER",
     help="Use a model that the suite trained instead of the shipped one.",
 )
+file_format = click.option(
+    "--format", "file_format", type=click.Choice(["png"], case_sensitive=False), help="Instead of each file's own."
+)
+detector_weights = click.option(
+    "--detector-weights",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="JOB_FOLDER",
+    help="The same for the detector.",
+)

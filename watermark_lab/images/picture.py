@@ -11,7 +11,7 @@ import cv2
 import imagecodecs
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, TiffImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
 
 from watermark_lab.images.orientation import orientation_of, to_upright
 from watermark_lab.images.reading import PictureSource, as_8_bit, checked_array, open_still, samples_of
@@ -84,7 +84,9 @@ class Picture:
         samples = as_8_bit(samples)
         if self.is_cmyk:
             size = samples.shape[1], samples.shape[0]
-            return np.array(Image.frombuffer("CMYK", size, samples.data, "raw", "CMYK", 0, 1).convert("RGB"))
+            return np.array(
+                Image.frombuffer("CMYK", size, np.ascontiguousarray(samples), "raw", "CMYK", 0, 1).convert("RGB")
+            )
         if samples.shape[2] < 3:
             return cv2.cvtColor(samples[..., 0], cv2.COLOR_GRAY2RGB)
         return samples.copy() if samples.shape[2] == 3 else cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB)
@@ -113,14 +115,15 @@ def _decode(image: Image.Image, path: Path | None) -> Decoded:
     # Pillow turns a TIFF as it loads it, and the other decoders of 16 bits turn nothing.
     orientation = orientation_of(image)
     upright = np.ascontiguousarray(to_upright(samples, orientation))
-    return Decoded(upright, image.format, image.mode, orientation, dict(image.info), getattr(image, "n_frames", 1))
+    info = {str(key): value for key, value in image.info.items()}
+    return Decoded(upright, image.format, image.mode, orientation, info, getattr(image, "n_frames", 1))
 
 
 def _deep_samples(image: Image.Image, path: Path) -> np.ndarray | None:
     """Decode the files whose 16 bits Pillow cuts to 8."""
     if image.format == "HEIF" and image.info["bit_depth"] > 8:
         return np.atleast_3d(np.array(pillow_heif.open_heif(path, convert_hdr_to_8bit=False)))
-    if image.format == "PNG" and ";16" in str(image.tile[0].args):
+    if isinstance(image, PngImagePlugin.PngImageFile) and ";16" in str(image.tile[0].args):
         return np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
     if isinstance(image, TiffImagePlugin.TiffImageFile) and image.tag_v2.get(ExifTags.Base.BitsPerSample, ())[1:2] == (
         16,

@@ -55,7 +55,7 @@ def rewrite_avif(picture: Picture, source: Path, path: Path) -> None:
 
 def rewrite_heif(picture: Picture, source: Path, path: Path) -> None:
     info = picture.decoded.info
-    coding = {key: info[key] for key in ("bit_depth", "chroma", "nclx_profile") if key in info}
+    coding: dict[str, Any] = {key: info[key] for key in ("bit_depth", "chroma", "nclx_profile") if key in info}
 
     def encode(samples: np.ndarray, **options: Any) -> bytes:
         height, width, channels = samples.shape

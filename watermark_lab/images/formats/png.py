@@ -59,7 +59,7 @@ def _cmyk_as_srgb(picture: Picture, icc_profile: bytes) -> np.ndarray:
     return np.asarray(shown)
 
 
-def _encoded(samples: np.ndarray) -> BinaryIO:
+def _encoded(samples: np.ndarray) -> io.BytesIO:
     # One filter for all rows: trying five on each takes longer than the compression.
     samples = np.ascontiguousarray(samples[..., 0] if samples.shape[2:] == (1,) else samples)
     return io.BytesIO(imagecodecs.png_encode(samples, _COMPRESSION_LEVEL, filter=imagecodecs.PNG.FILTER.PAETH))

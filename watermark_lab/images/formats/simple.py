@@ -29,7 +29,8 @@ def in_source_mode(picture: Picture, source: Path) -> Image.Image:
         with Image.open(source) as original:
             return _in_palette(original, samples, changed)
     if picture.decoded.mode == "1":
-        return Image.fromarray(np.where(changed, as_image(samples).convert("1"), samples[..., 0] > 0))
+        dithered = np.asarray(as_image(samples).convert("1"))
+        return Image.fromarray(np.where(changed, dithered, samples[..., 0] > 0))
     return as_image(samples)
 
 

@@ -1,0 +1,131 @@
+"""Fitting a known mark to one picture: its exact place and strength, and how much of it is left afterwards."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from watermark_lab.marks.blending import Layer
+from watermark_lab.removal.same_mark.integration import steps
+from watermark_lab.removal.same_mark.matching import channel_sum
+from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION, unblended
+from watermark_lab.removal.same_mark.placement import Placement
+
+_STEPS = 4
+_SETTLED = 0.06  # pixels
+_STRENGTHS = (0.4, 2.5)
+_NOISE_ENERGY = 12.0
+_STEPS_FITTED = 6000
+
+
+def refined(pixels: np.ndarray, start: Placement, layer: Layer) -> tuple[Placement, float]:
+    """The place, scale and strength that leave the least of the mark in a crop, and the share that is then left."""
+
+    def excess(placement: Placement) -> float:
+        window = placement.window(layer.shape, pixels.shape)
+        return _Ghost(pixels[window], placement.within(window).lay(layer, pixels[window].shape)).excess
+
+    fitted = start
+    for _ in range(_STEPS):
+        across, down, growth, strength = _correction(pixels, fitted, layer)
+        fitted = fitted.zoomed(1 + growth, layer.shape)
+        strength = float(np.clip(fitted.strength * (1 + strength), *_STRENGTHS))
+        fitted = replace(fitted, x=fitted.x + across, y=fitted.y + down, strength=strength)
+        if max(abs(across), abs(down), abs(growth) * max(layer.shape) / 2) < _SETTLED:
+            break
+
+    # Most batches use one strength and whole pixels. Those values are exact, so they win unless they fit worse.
+    plainer = [replace(fitted, strength=1.0)]
+    if abs(fitted.scale - 1) * max(layer.shape) < 1:
+        whole = fitted.zoomed(1 / fitted.scale, layer.shape).on_whole_pixels()
+        plainer = [replace(whole, strength=1.0), whole, *plainer]
+    least = max(excess(fitted), 0)
+    for placement in plainer:
+        if (left := max(excess(placement), 0)) < 1.25 * least + 0.003:
+            return placement, math.sqrt(left)
+    return fitted, math.sqrt(least)
+
+
+def restored(pixels: np.ndarray, laid: Layer) -> np.ndarray:
+    """The crop without the mark, as float32.
+
+    What unblending leaves, such as the ringing of a JPEG, is smoothed as far as it outweighs the photo's own texture.
+    """
+    ghost = _Ghost(pixels, laid)
+    error = max(ghost.excess, 0) * ghost.mark_energy
+
+    def smoothed(values: np.ndarray, caution: float, sigma: float) -> np.ndarray:
+        spread = caution * cv2.GaussianBlur(error, (0, 0), sigma / 2)
+        doubt = spread / (spread + ghost.texture)
+        return values + doubt[..., None] * (_weighted_mean(values, (1.02 - doubt) ** 2, sigma) - values)
+
+    # Photos hold little fine detail in colour, and JPEG does most of its damage there.
+    brightness = cv2.cvtColor(cv2.cvtColor(ghost.photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    return smoothed(brightness, caution=0.6, sigma=1.1) + smoothed(ghost.photo - brightness, caution=25, sigma=2)
+
+
+class _Ghost:
+    """Fits the unblended crop's edge energy as `texture + excess · mark_energy`, trusting its smooth parts most."""
+
+    def __init__(self, pixels: np.ndarray, laid: Layer) -> None:
+        self.photo = unblended(pixels, laid)
+        magnification = 1 / np.maximum(1 - laid[..., 3], 0.3)
+        self.mark_energy = _edge_energy(_effect(laid, cv2.blur(self.photo, (5, 5)))) * magnification**2
+        energy = _edge_energy(self.photo) + _NOISE_ENERGY
+        is_plain = np.exp(-self.mark_energy / (0.01 * self.mark_energy.max() + 1e-6))
+        self.texture = _weighted_mean(energy, is_plain, 4)
+        weight = self.mark_energy / (self.texture + 0.01 * cv2.blur(self.mark_energy, (9, 9))) ** 2
+        self.excess = float((weight * (energy - self.texture)).sum() / ((weight * self.mark_energy).sum() + 1e-9))
+
+
+def _correction(pixels: np.ndarray, placement: Placement, layer: Layer) -> list[float]:
+    laid = placement.lay(layer, pixels.shape)
+    photo = unblended(pixels, laid)
+    effect = _effect(laid, cv2.blur(photo, (5, 5)))
+    transmission = np.maximum(1 - laid[..., 3], LEAST_TRANSMISSION)
+    by_x, by_y = (-cv2.Sobel(effect, cv2.CV_32F, *order, ksize=1) / 2 for order in ((1, 0), (0, 1)))
+    centre_x, centre_y = (
+        placement.x + placement.scale * layer.shape[1] / 2,
+        placement.y + placement.scale * len(layer) / 2,
+    )
+
+    normal, target = np.zeros((4, 4)), np.zeros(4)
+    for axis in (0, 1):
+        contrast = channel_sum(np.abs(steps(effect, axis)))
+        rows, columns = np.nonzero(cv2.blur(contrast, (3, 3)) > 0.08 * contrast.max())
+        stride = len(rows) // _STEPS_FITTED + 1
+        here = rows[::stride], columns[::stride]
+        there = here[0] + 1 - axis, here[1] + axis
+        step = steps(photo, axis)
+        residual = step[here] * (transmission[here] + transmission[there])[:, None] / 2
+        energy = channel_sum(step * step)
+        weight = 1 / (_NOISE_ENERGY + 0.3 * energy + cv2.blur(energy, (9, 9)))[here]
+        dx, dy, strength = (values[there] - values[here] for values in (by_x, by_y, effect))
+        growth = dx * (here[1][:, None] - centre_x) + dy * (here[0][:, None] - centre_y)
+        design = (np.stack([dx, dy, growth, strength]) * np.sqrt(weight)[:, None]).reshape(4, -1)
+        normal += design @ design.T
+        target += design @ (residual * np.sqrt(weight)[:, None]).ravel()
+    limits = np.array([1, 1, 2 / max(layer.shape), 0.5]) * [placement.scale, placement.scale, 1, 1]
+    # Central differences understate the slope of a sharp edge, so a whole step in place would overshoot.
+    damping = [0.6, 0.6, 0.6, 1]
+    return np.clip(np.linalg.solve(normal + np.diag(limits**-2), target) * damping, -limits, limits).tolist()
+
+
+def _effect(laid: Layer, photo: np.ndarray) -> np.ndarray:
+    """What the mark adds to a photo."""
+    return 255 * cv2.cvtColor(laid, cv2.COLOR_RGBA2RGB) - cv2.merge([laid[..., 3]] * 3) * photo
+
+
+def _edge_energy(values: np.ndarray) -> np.ndarray:
+    """The squared steps from each pixel to its four neighbours."""
+    down, across = (channel_sum(np.square(steps(values, axis))) for axis in (0, 1))
+    down, across = np.pad(down, ((1, 1), (0, 0))), np.pad(across, ((0, 0), (1, 1)))
+    return (down[1:] + down[:-1] + across[:, 1:] + across[:, :-1]) / 4
+
+
+def _weighted_mean(values: np.ndarray, weights: np.ndarray, sigma: float) -> np.ndarray:
+    weights = cv2.merge([weights + 1e-4] * (values.shape[2] if values.ndim == 3 else 1))
+    return cv2.GaussianBlur(values * weights, (0, 0), sigma) / cv2.GaussianBlur(weights, (0, 0), sigma)

@@ -1,0 +1,144 @@
+"""Learning the mark that a set of pictures shares."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from watermark_lab.errors import InputError
+from watermark_lab.marks.blending import Layer
+from watermark_lab.removal.same_mark.consensus import Consensus, Preview, find_consensus
+from watermark_lab.removal.same_mark.fitting import refined
+from watermark_lab.removal.same_mark.matching import features_at, nudged
+from watermark_lab.removal.same_mark.matte import View, improved, support_of, unblended, with_zero_background
+from watermark_lab.removal.same_mark.placement import Placement
+from watermark_lab.removal.same_mark.shared_mark import Canvas, SharedMark
+
+Hint = tuple[int, Sequence[float]]  # a picture's index, and a rough xyxy box around its mark
+
+FEWEST_PICTURES = 10
+MOST_PICTURES = 60  # more would cost time and memory, and add little
+
+_MOST_HINTS = 5
+_CANVAS_PIXELS = 600_000
+_FREE_ROUNDS, _SUPPORTED_ROUNDS = 3, 3
+
+
+class NoSharedMarkError(InputError):
+    """The pictures are too few, or too few of them carry one mark."""
+
+
+@dataclass
+class _Sample:
+    pixels: np.ndarray
+    placement: Placement
+
+    def view(self, layer: Layer) -> View:
+        # Unblending before resampling makes the estimate answer for how it is resampled in use.
+        photo = unblended(self.pixels, self.placement.lay(layer, self.pixels.shape))
+        return View(self.placement.cut(photo, layer.shape), self.placement.inside(layer.shape, self.pixels.shape))
+
+
+def learn_shared_mark(
+    previews: Sequence[Preview], hints: Sequence[Hint], read_whole: Callable[[int], np.ndarray]
+) -> SharedMark:
+    """`hints` come best first, and one good one is enough. `read_whole(index)` gives a picture as uint8 RGB."""
+    if len(previews) < FEWEST_PICTURES:
+        raise NoSharedMarkError(f"it takes at least {FEWEST_PICTURES} pictures, not {len(previews)}")
+    consensus = _best_consensus(previews, hints)
+    placements = _without_repeated_scenes(consensus.placements, previews)
+    if len(placements) < FEWEST_PICTURES:
+        raise NoSharedMarkError(
+            f"no one mark was found on {FEWEST_PICTURES} different pictures among the {len(previews)} examined"
+        )
+    canvas = _canvas_for(consensus)
+    samples = [_Sample(*canvas.crop(read_whole(i), canvas.placed(place))[:2]) for i, place in placements.items()]
+    template = _align(samples, canvas)
+    return SharedMark(_estimate(samples, canvas), len(samples), consensus.pattern, canvas, template)
+
+
+def _best_consensus(previews: Sequence[Preview], hints: Sequence[Hint]) -> Consensus:
+    # A whole picture is the last resort: it lines up a tiled mark, or one that is always in the same place.
+    starts = [*hints[:_MOST_HINTS], (0, (0, 0, *previews[0].size))]
+    tried = []
+    for start in starts:
+        tried.append((find_consensus(previews, *start, any_size=False), start))
+        if len(tried[-1][0].placements) >= max(FEWEST_PICTURES, len(previews) / 2):
+            return tried[-1][0]
+    best, start = max(tried, key=lambda attempt: len(attempt[0].placements))
+    return (
+        best
+        if len(best.placements) >= FEWEST_PICTURES or not hints
+        else find_consensus(previews, *start, any_size=True)
+    )
+
+
+def _without_repeated_scenes(placements: dict[int, Placement], previews: Sequence[Preview]) -> dict[int, Placement]:
+    """Shots of one scene share their background, which would be taken for the mark and removed."""
+    kept: dict[int, np.ndarray] = {}
+    for index in placements:
+        grey = cv2.cvtColor(previews[index].pixels, cv2.COLOR_RGB2GRAY)
+        layout = cv2.Laplacian(cv2.resize(grey, (16, 16), interpolation=cv2.INTER_AREA), cv2.CV_32F).ravel()
+        layout = layout / (np.linalg.norm(layout) + 1e-6)
+        if all(layout @ other < 0.85 for other in kept.values()):
+            kept[index] = layout
+    return {index: placements[index] for index in kept}
+
+
+def _canvas_for(consensus: Consensus) -> Canvas:
+    """At the mark's most common size, so that most pictures need no resampling; failing that, at a large one."""
+    scales = sorted(placement.scale for placement in consensus.placements.values())
+    fineness, count = Counter(reversed(scales)).most_common(1)[0]
+    if count < 0.6 * len(scales):
+        fineness = scales[len(scales) * 3 // 4]
+    height, width = consensus.pattern.template.shape[:2]
+    if height * width * fineness**2 > 4 * _CANVAS_PIXELS:
+        fineness = math.sqrt(_CANVAS_PIXELS / (height * width))
+    margin = round(fineness * (6 + 0.05 * min(height, width)))
+    return Canvas(fineness, margin, (round(height * fineness) + 2 * margin, round(width * fineness) + 2 * margin))
+
+
+def _align(samples: list[_Sample], canvas: Canvas) -> np.ndarray:
+    """Move each sample onto the sum of the others, to the pixel. Returns the sum of their edge features."""
+
+    def features(sample: _Sample) -> np.ndarray:
+        return features_at(sample.pixels, sample.placement, canvas.shape)
+
+    total = np.asarray(sum(map(features, samples)))
+    for _ in range(2):
+        for sample in samples:
+            total -= features(sample)
+            sample.placement = nudged(sample.pixels, sample.placement, total, canvas.reach)
+            total += features(sample)
+    return total
+
+
+def _estimate(samples: list[_Sample], canvas: Canvas) -> Layer:
+    def views() -> list[View]:
+        return [sample.view(layer) for sample in samples]
+
+    def refit() -> None:
+        for sample in samples:
+            # A strength of its own would let a picture make up for the estimate's faults, and so hide them.
+            sample.placement = replace(refined(sample.pixels, sample.placement, layer)[0], strength=1.0)
+
+    layer = np.zeros((*canvas.shape, 4), np.float32)
+    for round_ in range(_FREE_ROUNDS):
+        layer = with_zero_background(improved(layer, views(), None))
+        if round_:
+            refit()
+    for round_ in range(_SUPPORTED_ROUNDS):
+        # Each round leaves less drift around the mark, so the support tightens.
+        support = support_of(layer)
+        if not support.any():
+            raise NoSharedMarkError("what the pictures share is not a see-through mark")
+        layer *= support[..., None]
+        layer = improved(layer, views(), support)
+        if not round_:
+            refit()
+    return layer

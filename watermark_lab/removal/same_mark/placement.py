@@ -1,0 +1,71 @@
+"""Where the mark's canvas lies in a picture, and resampling between the two."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from watermark_lab.marks.blending import Layer, Window
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The canvas has its top left corner at (x, y), and each of its pixels is `scale` pixels wide."""
+
+    x: float
+    y: float
+    scale: float = 1.0
+    strength: float = 1.0  # multiplies the mark's opacity
+
+    def moved(self, across: float, down: float) -> Placement:
+        """Moved by so many pixels of the canvas."""
+        return replace(self, x=self.x + across * self.scale, y=self.y + down * self.scale)
+
+    def zoomed(self, factor: float, shape: Sequence[int]) -> Placement:
+        """Enlarged about the centre of a canvas of this shape."""
+        return replace(self.moved(*((1 - factor) * side / 2 for side in shape[1::-1])), scale=self.scale * factor)
+
+    def on_whole_pixels(self) -> Placement:
+        """At its own size, a mark on whole pixels needs no resampling, which would blur its edges."""
+        return replace(self, x=round(self.x), y=round(self.y), scale=1.0)
+
+    def window(self, shape: Sequence[int], picture_shape: Sequence[int]) -> Window:
+        """The pixels of the picture that a canvas of this shape touches."""
+        rows, columns = (
+            slice(*np.clip([math.floor(start), math.ceil(start + side * self.scale)], 0, limit).tolist())
+            for start, side, limit in zip((self.y, self.x), shape[:2], picture_shape[:2], strict=True)
+        )
+        return rows, columns
+
+    def within(self, window: Window) -> Placement:
+        """The same place, in the coordinates of a crop."""
+        return replace(self, x=self.x - window[1].start, y=self.y - window[0].start)
+
+    def cut(self, picture: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+        """The picture as the canvas sees it, with its edges repeated where the canvas overhangs."""
+        return _resampled(picture, 1 / self.scale, -self.x / self.scale, -self.y / self.scale, shape)
+
+    def inside(self, shape: Sequence[int], picture_shape: Sequence[int]) -> np.ndarray:
+        """Which pixels of the canvas lie in the picture, as float32."""
+        rows, columns = (
+            np.abs(start + (np.arange(side) + 0.5) * self.scale - limit / 2) < limit / 2
+            for start, side, limit in zip((self.y, self.x), shape[:2], picture_shape[:2], strict=True)
+        )
+        return np.outer(rows, columns).astype(np.float32)
+
+    def lay(self, layer: Layer, picture_shape: Sequence[int]) -> Layer:
+        """A layer on the canvas, as the picture sees it."""
+        return _resampled(layer, self.scale, self.x, self.y, picture_shape) * np.float32(self.strength)
+
+
+def _resampled(source: np.ndarray, scale: float, x: float, y: float, shape: Sequence[int]) -> np.ndarray:
+    if scale < 0.95:  # widen the source's pixels to the size of the result's, as averaging over their area would
+        source = cv2.GaussianBlur(source, (0, 0), 0.2 + math.sqrt((scale**-2 - 1) / 12) * 0.75)
+    move = np.array([[scale, 0, x + (scale - 1) / 2], [0, scale, y + (scale - 1) / 2]])
+    is_exact = scale == 1 and x == round(x) and y == round(y)
+    flags = cv2.INTER_NEAREST if is_exact else cv2.INTER_CUBIC
+    return cv2.warpAffine(source, move, (shape[1], shape[0]), flags=flags, borderMode=cv2.BORDER_REPLICATE)

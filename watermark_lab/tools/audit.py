@@ -1,0 +1,142 @@
+"""Measure how much of an owner's mark survives this project's removers."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from watermark_lab.errors import InputError
+from watermark_lab.images import PictureSource
+from watermark_lab.marks.sample import box_around
+from watermark_lab.marks.stamping import lay_mark
+from watermark_lab.marks.stamping_artwork import Artwork
+from watermark_lab.marks.stamping_style import Style
+from watermark_lab.tools.audit_results import Audit, Example, Variant
+from watermark_lab.tools.detect import read_shrunk
+from watermark_lab.tools.pictures import Pictures, listed
+from watermark_lab.tools.remove import Eraser
+from watermark_lab.tools.stamp import Mark
+
+WEB_SIDE = 640
+
+_LEARNING_PHOTOS = 30
+_EXAMPLE_SIZE = (320, 160)
+_THREADS = min(4, os.cpu_count() or 1)
+
+
+def audit(
+    pictures: Pictures,
+    *,
+    logo: PictureSource | None = None,
+    text: str | None = None,
+    colour: str | None = None,
+    font: str | Path | None = None,
+    side: int = WEB_SIDE,
+    weights: str | Path | None = None,
+    detector_weights: str | Path | None = None,
+    progress: Callable[[], object] = lambda: None,
+    **style: Any,
+) -> Audit:
+    """Stamp clean photos in several ways, attack each, and measure what is left. `Audit.save` writes the page.
+
+    The mark and `style` are given as for `stamp`. Photos are shrunk to `side` pixels, as for a website, and
+    `progress` is called after each.
+    """
+    mark = Mark(logo, text, colour, font)
+    styles, artwork = variations(Style(**style)), mark.artwork()
+    eraser = Eraser(None, weights, detector_weights)
+    trials = [Trial(name, style, artwork, eraser) for name, style in styles.items()]
+
+    photos = (read_shrunk(picture, side) for picture in listed(pictures))
+    first = list(itertools.islice(photos, _LEARNING_PHOTOS))
+    if not first:
+        raise InputError("there are no photos to audit")
+    with ThreadPoolExecutor(_THREADS) as threads:
+        list(threads.map(Trial.learn, trials, itertools.repeat(first)))
+        for photo in itertools.chain(first, photos):
+            list(threads.map(Trial.measure, trials, itertools.repeat(photo)))
+            progress()
+    return Audit(mark, side, [trial.result() for trial in trials])
+
+
+def variations(given: Style) -> dict[str, Style]:
+    """The owner's style first, then one change at a time, then the two that combine best."""
+    single = replace(given, tile=False, place="detail")
+    candidates = {
+        "as given": given,
+        "fainter": replace(given, opacity=max(0.01, round(0.6 * given.opacity, 2))),
+        "stronger": replace(given, opacity=min(1.0, max(0.02, round(1.5 * given.opacity, 2)))),
+        "tiled": replace(given, tile=True),
+        "over detail": single,
+        "hardened": replace(given, harden=True),
+        "hardened, over detail": replace(single, harden=True),
+    }
+    names = {style: name for name, style in reversed(candidates.items())}
+    return {name: style for name, style in candidates.items() if names[style] == name}
+
+
+class Trial:
+    """One way of stamping, attacked photo by photo."""
+
+    def __init__(self, name: str, style: Style, artwork: Artwork, eraser: Eraser) -> None:
+        self._name, self._style, self._artwork = name, style, artwork
+        self._eraser = copy.copy(eraser)  # the models are shared, and the mark that it learns is its own
+        self._rows: list[tuple[float, ...]] = []
+        self._examples: list[tuple[float, Example]] = []
+
+    def learn(self, photos: list[np.ndarray]) -> None:
+        stamped = [self._stamped(photo) for photo in photos]
+        # Whoever wants the mark gone can see it, so the attack is told where it is in the first few.
+        hints = [(index, box.tolist()) for index, (_, under) in enumerate(stamped[:2]) for box in box_around(under)]
+        self._eraser.learn([pixels for pixels, _ in stamped], hints)
+
+    def measure(self, photo: np.ndarray) -> None:
+        stamped, under = self._stamped(photo)
+        if np.array_equal(stamped[under], photo[under]):
+            return  # the mark does not show on this one
+        found = self._eraser.finder.find_one(stamped)
+        blind = self._eraser.remover.restore(stamped, found.boxes if found.watermarked else box_around(under)).pixels
+        shared_mark = self._eraser.shared_mark
+        unblended = shared_mark.unblend(stamped) if shared_mark else None
+        pictures = stamped, blind, unblended.pixels if unblended else blind
+
+        errors = [_rms(pixels[under], photo[under]) for pixels in pictures]
+        self._rows.append((_rms(stamped, photo), found.watermarked, *errors))
+        if len(self._examples) < _LEARNING_PHOTOS:
+            example = Example(*(_crop(pixels, under) for pixels in (photo, *pictures)))
+            self._examples.append((min(errors[1:]) / errors[0], example))
+
+    def result(self) -> Variant:
+        if not self._rows:
+            raise InputError(f"the mark ({self._name}) does not show on any of the photos")
+        visibility, detected, stamped, blind, same_mark = np.mean(self._rows, axis=0).tolist()
+        _, typical = sorted(self._examples, key=lambda entry: entry[0])[len(self._examples) // 2]
+        learnt = same_mark if self._eraser.shared_mark else None
+        return Variant(self._name, self._style, len(self._rows), visibility, detected, stamped, blind, learnt, typical)
+
+    def _stamped(self, photo: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The stamped photo, and which of its pixels are under the mark."""
+        pixels = photo.copy()
+        matte = lay_mark(pixels, self._artwork, self._style)
+        return pixels, matte > 0.1 * matte.max()
+
+
+def _rms(pixels: np.ndarray, reference: np.ndarray) -> float:
+    return cv2.norm(pixels, reference) / pixels.size**0.5
+
+
+def _crop(pixels: np.ndarray, under: np.ndarray) -> np.ndarray:
+    x, y, width, height = cv2.boundingRect(under.view(np.uint8))
+    bounds = np.array(pixels.shape[1::-1])
+    size = np.minimum(_EXAMPLE_SIZE, bounds)
+    left, top = np.clip(np.array([x + width // 2, y + height // 2]) - size // 2, 0, bounds - size)
+    return pixels[top : top + size[1], left : left + size[0]].copy()

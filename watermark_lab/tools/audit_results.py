@@ -1,0 +1,120 @@
+"""What an audit found: its figures, its verdict, and the page that shows them."""
+
+from __future__ import annotations
+
+import base64
+import io
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import jinja2
+import numpy as np
+from PIL import Image
+
+from watermark_lab.errors import InputError
+from watermark_lab.files import write_text
+from watermark_lab.marks.stamping_style import Style
+from watermark_lab.tools.stamp import Mark
+
+# From what share of the mark surviving each verdict holds.
+_VERDICTS = (
+    (0.6, "Your mark mostly resists these removers."),
+    (0.35, "Your mark can be weakened, but traces of it stay."),
+    (0.15, "Your mark is mostly removable."),
+    (0.0, "Your mark can be removed almost without a trace."),
+)
+_AS_GOOD = 0.02  # variants whose survival differs by less are told apart by how visible they are
+
+
+@dataclass(frozen=True)
+class Example:
+    """One crop of a typical photo."""
+
+    clean: np.ndarray
+    stamped: np.ndarray
+    blind: np.ndarray
+    same_mark: np.ndarray
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Errors are root mean squares against the clean photo, in levels of 255, averaged over the photos."""
+
+    name: str
+    style: Style
+    photos: int
+    visibility: float  # the error that stamping adds, over the whole picture
+    detected: float  # the share of the photos in which the detector finds the mark
+    stamped_error: float  # this and the next two are taken under the mark
+    blind_error: float
+    same_mark_error: float | None  # None where no shared mark could be estimated
+    example: Example
+
+    @property
+    def survives(self) -> float:
+        """The share of the mark's error that the better remover leaves."""
+        errors = (error for error in (self.blind_error, self.same_mark_error) if error is not None)
+        return min(1.0, min(errors) / self.stamped_error)
+
+
+@dataclass(frozen=True)
+class Audit:
+    mark: Mark
+    side: int
+    variants: list[Variant]  # the first is the style as given
+
+    @property
+    def verdict(self) -> str:
+        return next(words for least, words in _VERDICTS if self.variants[0].survives >= least)
+
+    @property
+    def best(self) -> Variant:
+        most = max(variant.survives for variant in self.variants)
+        contenders = (variant for variant in self.variants if variant.survives >= most - _AS_GOOD)
+        return min(contenders, key=lambda variant: variant.visibility)
+
+    def command(self, paths: Sequence[str | os.PathLike[str]] = ("PHOTOS",)) -> str:
+        """The `stamp` command of the best variant, quoted for a POSIX shell."""
+        words = ["watermark-lab", "stamp", *map(str, paths), "--out", "stamped"]
+        for name, value in vars(self.mark).items():
+            if value is not None:
+                words += [f"--{name}", os.fspath(value) if isinstance(value, str | os.PathLike) else "LOGO"]
+        for name, value in asdict(self.best.style).items():
+            if name == "opacity" or value != getattr(Style, name):
+                words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+        return shlex.join(words)
+
+    def figures(self) -> dict[str, object]:
+        measures = ("visibility", "detected", "stamped_error", "blind_error", "same_mark_error", "survives")
+        variants = [
+            {"name": variant.name, "style": asdict(variant.style), "photos": variant.photos}
+            | {name: (value := getattr(variant, name)) and round(value, 3) for name in measures}
+            for variant in self.variants
+        ]
+        return {"verdict": self.verdict, "best": self.best.name, "side": self.side, "variants": variants}
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        paths: Sequence[str | os.PathLike[str]] = ("PHOTOS",),
+        overwrite: bool = False,
+    ) -> None:
+        """Write one HTML page that needs no other file. `paths` stand in its `stamp` command."""
+        if Path(path).exists() and not overwrite:
+            raise InputError(f"{path} exists; pass overwrite=True to replace it")
+        pages = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+        )
+        pages.filters |= {"data_url": _data_url, "percent": "{:.0%}".format, "levels": "{:.1f}".format}
+        page = pages.get_template("audit_page.html").render(audit=self, command=self.command(paths))
+        write_text(Path(path), page.encode(errors="replace").decode())  # a path need not be valid Unicode
+
+
+def _data_url(pixels: np.ndarray) -> str:
+    encoded = io.BytesIO()
+    Image.fromarray(pixels).save(encoded, "WEBP", lossless=True, method=1)  # a lossy crop would hide faint traces
+    return f"data:image/webp;base64,{base64.b64encode(encoded.getvalue()).decode()}"

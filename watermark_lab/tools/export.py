@@ -1,0 +1,107 @@
+"""Write a model as ONNX, and check it against torch."""
+
+from __future__ import annotations
+
+import logging
+import os
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from watermark_lab.errors import InputError
+from watermark_lab.files import atomic
+from watermark_lab.networks import load_network
+
+# What each task's networks give that is of use outside training.
+_OUTPUTS = {
+    "detection": ("boxes", "scores", "certainty"),
+    "removal": ("image", "alpha"),
+    "retrieval": ("density",),
+}
+_DECLARED = ("size_multiple", "working_side", "threshold", "stride")
+_TOLERANCE = 1e-3  # relative to each output's range
+# (batch, height, width), the sides in units of the network's size multiple.
+_TRACED_SHAPE, _CHECKED_SHAPES = (2, 6, 8), ((1, 9, 5), (3, 4, 7))
+
+
+def export(
+    task: str, out: str | os.PathLike[str], *, weights: str | Path | None = None, overwrite: bool = False
+) -> float:
+    """Write the network of a task to one ONNX file that takes any batch and picture size.
+
+    Returns the largest relative difference between ONNX Runtime and torch. A file that disagrees is not written.
+    """
+    out = Path(out)
+    if task not in _OUTPUTS:
+        raise InputError(f"the task is one of {', '.join(_OUTPUTS)}, not {task!r}")
+    if out.exists() and not overwrite:
+        raise InputError(f"{out} exists; --overwrite replaces it")
+    if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
+        raise InputError("export needs ONNX: pip install 'watermark-lab[export]'")
+    network = _WithNamedOutputs(load_network(task, weights).cpu(), _OUTPUTS[task]).eval()
+    with atomic(out) as partial:
+        _traced(network).save(partial, external_data=False)
+        difference = _largest_difference(network, partial)
+        if not difference <= _TOLERANCE:
+            raise InputError(f"ONNX cannot express this model: its results differ from torch's by {difference:.1e}")
+    return difference
+
+
+class _WithNamedOutputs(nn.Module):
+    def __init__(self, network: nn.Module, names: tuple[str, ...]) -> None:
+        super().__init__()
+        self.network, self.names = network.to(memory_format=torch.contiguous_format), names
+        self.multiple: int = getattr(network, "size_multiple", 1)
+
+    def forward(self, pixels: Tensor) -> dict[str, Tensor]:
+        output = self.network(pixels)
+        if isinstance(output, Tensor):
+            return {self.names[0]: output}
+        return {name: output[name] for name in self.names if name in output}
+
+    def example(self, batch: int, rows: int, columns: int) -> Tensor:
+        unit = self.multiple * -(-16 // self.multiple)
+        return torch.rand(batch, 3, rows * unit, columns * unit, generator=torch.Generator().manual_seed(0))
+
+
+def _traced(network: _WithNamedOutputs) -> torch.onnx.ONNXProgram:
+    example = network.example(*_TRACED_SHAPE)
+    free = torch.export.Dim.DYNAMIC
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        try:
+            program = torch.onnx.export(
+                network,
+                (example,),
+                input_names=["pixels"],
+                output_names=list(network(example)),
+                dynamic_shapes=({0: free, 2: free, 3: free},),
+                verbose=False,
+            )
+        except torch.onnx.OnnxExporterError as error:
+            cause = str(error.__cause__ or error).strip().splitlines()[0]
+            raise InputError(f"ONNX cannot express this model: {cause}") from error
+    assert program is not None
+    for name in _DECLARED:
+        if (value := getattr(network.network, name, None)) is not None:
+            program.model.metadata_props[name] = f"{float(value):g}"
+    return program
+
+
+def _largest_difference(network: _WithNamedOutputs, path: Path) -> float:
+    """At other shapes than the traced one, which shows that none was baked in."""
+    import onnxruntime  # an optional dependency
+
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    differences = []
+    for shape in _CHECKED_SHAPES:
+        example = network.example(*shape)
+        with torch.no_grad():
+            expected = network(example)
+        for want, got in zip(expected.values(), session.run(list(expected), {"pixels": example.numpy()}), strict=True):
+            differences.append(np.abs(got - want.numpy()).max() / max(1.0, float(want.abs().max())))
+    return float(np.max(differences))

@@ -1,0 +1,66 @@
+"""What the picture tools take and give."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image
+
+from watermark_lab.errors import InputError
+from watermark_lab.images import Picture, PictureSource, find_pictures, write_picture
+
+Pictures = PictureSource | Iterable[PictureSource]
+Result = TypeVar("Result")
+
+
+def is_single(pictures: Pictures) -> bool:
+    if isinstance(pictures, str | os.PathLike):
+        return not Path(pictures).is_dir()
+    return isinstance(pictures, Image.Image | np.ndarray)
+
+
+def listed(pictures: Pictures) -> Iterable[PictureSource]:
+    if isinstance(pictures, Image.Image | np.ndarray):
+        return [pictures]
+    return find_pictures(pictures) if isinstance(pictures, str | os.PathLike) else pictures
+
+
+def one_or_all(
+    pictures: Pictures, tool: Callable[[Iterable[PictureSource]], Iterable[Result]]
+) -> Result | list[Result]:
+    """One result for one picture, and a list for a folder or a collection."""
+    results = list(tool(listed(pictures)))
+    return results[0] if is_single(pictures) else results
+
+
+@dataclass
+class Edited:
+    """A picture after a tool, which still knows the file that it came from."""
+
+    picture: Picture
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """Upright, with the source's own channels and bit depth."""
+        return self.picture.pixels
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> list[str]:
+        """Write in the source's format, or as PNG. Returns a note on each thing that could not be kept."""
+        path, source = Path(path), self.picture.path
+        if path.exists() and source and path.samefile(source):
+            raise InputError(f"{path} is the input, which is never overwritten")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists; pass overwrite=True to replace it")
+        as_png = path.suffix.lower() == ".png"
+        if not as_png and (source is None or _named_format(path) != _named_format(source)):
+            raise InputError(f"{path}: save it as .png" + (f" or {source.suffix}" if source else ""))
+        return write_picture(self.picture, path, as_png=as_png)
+
+
+def _named_format(path: Path) -> str | None:
+    return Image.registered_extensions().get(path.suffix.lower())

@@ -1,0 +1,159 @@
+"""Remove visible watermarks."""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from watermark_lab.errors import InputError
+from watermark_lab.images import Picture, PictureSource, read_rgb, upright_size
+from watermark_lab.marks.sample import box_around
+from watermark_lab.removal.inference import Remover, Restoration
+from watermark_lab.tools.detect import Finder
+from watermark_lab.tools.pictures import Edited, Pictures, one_or_all
+
+if TYPE_CHECKING:
+    from watermark_lab.removal.same_mark import Hint, SharedMark
+
+_HINT_SCORE = 0.05  # a weak box still makes a good start, since a wrong one only costs time
+
+
+@dataclass
+class Removal(Edited):
+    boxes: np.ndarray  # N×4, xyxy
+    method: str | None = None  # "blind", "mask" or "same-mark"; None for a clean picture
+    matte: np.ndarray | None = None  # uint8: the opacity of what was removed
+    guessed: bool = False  # an opaque part was filled in, not recovered
+
+    @property
+    def watermarked(self) -> bool:
+        return self.method is not None
+
+    @property
+    def changed(self) -> bool:
+        return self.picture.changed is not None
+
+
+def remove(
+    pictures: Pictures,
+    *,
+    mask: PictureSource | None = None,
+    same_mark: bool = False,
+    weights: str | Path | None = None,
+    detector_weights: str | Path | None = None,
+) -> Removal | list[Removal]:
+    """A picture without its watermark; a list for a folder or several pictures. `Removal.save` writes it.
+
+    `mask` says where the mark is, and nothing else is changed. With `same_mark`, the mark is first estimated from all
+    the pictures together; if that fails, a warning says why and each is treated alone.
+    """
+    eraser = Eraser(mask, weights, detector_weights)
+
+    def erase_all(sources: Iterable[PictureSource]) -> Iterator[Removal]:
+        if same_mark and (failure := eraser.learn(sources := list(sources))):
+            warnings.warn(failure, stacklevel=4)
+        return map(eraser.erase, sources)
+
+    return one_or_all(pictures, erase_all)
+
+
+class Eraser:
+    """`remove` with its models loaded, for a stream of pictures."""
+
+    def __init__(
+        self,
+        mask: PictureSource | None = None,
+        weights: str | Path | None = None,
+        detector_weights: str | Path | None = None,
+    ) -> None:
+        self.mask = None if mask is None else _read_mask(mask)
+        self.finder = Finder(detector_weights)
+        self.remover = _shipped_remover() if weights is None else Remover(weights)
+        self.shared_mark: SharedMark | None = None
+
+    def learn(self, pictures: Iterable[PictureSource], hints: Iterable[Hint] = ()) -> str | None:
+        """Estimate the mark that the first of these pictures share, for `erase` to use; or return why not."""
+        from watermark_lab.removal import same_mark  # SciPy's solvers would slow every start
+
+        if self.mask is not None:
+            raise InputError("--same-mark finds the mark itself, so it takes no --mask")
+        sources, previews, boxes = [], [], []
+        for source in pictures:
+            try:
+                preview = same_mark.Preview(read_rgb(source, same_mark.PREVIEW_SIDE), upright_size(source))
+            except InputError:
+                continue  # `erase` names it in its turn
+            sources.append(source)
+            previews.append(preview)
+            found = self.finder.find_one(preview.pixels, _HINT_SCORE)
+            if len(found.boxes):
+                boxes.append(
+                    (found.score, len(sources) - 1, found.boxes[0] * preview.size[0] / preview.pixels.shape[1])
+                )
+            if len(sources) == same_mark.MOST_PICTURES:
+                break
+        detected = ((index, box.tolist()) for _, index, box in sorted(boxes, key=lambda entry: -entry[0]))
+        try:
+            self.shared_mark = same_mark.learn_shared_mark(
+                previews, list(itertools.chain(hints, detected)), lambda index: read_rgb(sources[index])
+            )
+        except same_mark.NoSharedMarkError as error:
+            return f"No shared mark: {error}. Each picture is treated alone."
+        return None
+
+    def erase(self, source: PictureSource) -> Removal:
+        picture = Picture(source)
+        if self.mask is not None:
+            if (size := upright_size(source)) != self.mask.shape[::-1]:
+                raise InputError(
+                    "the picture is {} x {}, but the mask is {} x {}".format(*size, *self.mask.shape[::-1])
+                )
+            boxes = box_around(self.mask)
+            return _painted(picture, self.remover.restore(picture.rgb(), boxes, self.mask), boxes, "mask")
+
+        boxes = self.finder.find_one(source).boxes
+        if self.shared_mark and (unblended := self.shared_mark.unblend(picture.rgb())):
+            # A picture may carry a mark of its own beside the shared one.
+            others = boxes[[_covered_share(box, unblended.matte) < 0.01 for box in boxes]]
+            restoration = self.remover.restore(unblended.pixels, others)
+            np.maximum(restoration.matte, unblended.matte, out=restoration.matte)
+            restoration.guessed |= unblended.guessed
+            return _painted(picture, restoration, np.vstack([box_around(unblended.matte > 0), others]), "same-mark")
+        if not len(boxes):
+            return Removal(picture, boxes)
+        return _painted(picture, self.remover.restore(picture.rgb(), boxes), boxes, "blind")
+
+
+def _painted(picture: Picture, restoration: Restoration, boxes: np.ndarray, method: str) -> Removal:
+    picture.paint(restoration.pixels)
+    return Removal(picture, boxes, method, restoration.matte, restoration.guessed)
+
+
+def _covered_share(box: np.ndarray, matte: np.ndarray) -> float:
+    left, top, right, bottom = box.round().astype(int)
+    inside = matte[top:bottom, left:right]
+    return np.count_nonzero(inside) / max(inside.size, 1)
+
+
+def _read_mask(source: PictureSource) -> np.ndarray:
+    """Bright on black, or anything on a transparent background."""
+    if isinstance(source, np.ndarray) and source.dtype == bool:
+        source = source.view(np.uint8)
+    picture = Picture(source)
+    samples = np.atleast_3d(picture.pixels)
+    is_cut_out = samples.shape[2] in (2, 4) and samples[..., -1].min() < samples[..., -1].max()
+    strength = samples[..., -1] if is_cut_out else np.maximum.reduce(cv2.split(picture.rgb()))
+    if not strength.any():
+        raise InputError(f"{picture.path or 'the mask'}: marks nothing; paint the watermark white on black")
+    return strength > strength.max() // 8  # above a JPEG's ringing
+
+
+_shipped_remover = cache(Remover)

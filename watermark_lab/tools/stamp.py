@@ -1,0 +1,73 @@
+"""Put a logo or text on pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from watermark_lab.errors import InputError
+from watermark_lab.images import Picture, PictureSource
+from watermark_lab.marks.stamping import lay_mark
+from watermark_lab.marks.stamping_artwork import Artwork
+from watermark_lab.marks.stamping_style import Style
+from watermark_lab.tools.pictures import Edited, Pictures, one_or_all
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Either a `logo`, or `text` with its `colour` and `font` file."""
+
+    logo: PictureSource | None = None
+    text: str | None = None
+    colour: str | None = None
+    font: str | Path | None = None
+
+    def artwork(self) -> Artwork:
+        if self.logo is None and self.text is not None:
+            return Artwork.from_text(self.text, self.colour or "white", Path(self.font) if self.font else None)
+        if self.logo is None or self.text is not None:
+            raise InputError("give either --logo or --text")
+        if self.colour or self.font:
+            raise InputError("--colour and --font go with --text, not with --logo")
+        return Artwork.from_logo(self.logo)
+
+
+def stamp(
+    pictures: Pictures,
+    *,
+    logo: PictureSource | None = None,
+    text: str | None = None,
+    colour: str | None = None,
+    font: str | Path | None = None,
+    opacity: float = Style.opacity,
+    size: float | None = None,
+    place: str = Style.place,
+    angle: float | None = None,
+    tile: bool = False,
+    harden: bool = False,
+    seed: int = 0,
+) -> Edited | list[Edited]:
+    """A picture with a logo (PNG or SVG) or text on it; a list for a folder or several. `Edited.save` writes it.
+
+    `size` is the mark's longer side as a share of the picture's. `harden` varies the mark from picture to picture, in
+    a way that depends only on the picture and the `seed`.
+    """
+    style = Style(opacity, size, place, angle, tile, harden, seed)
+    artwork = Mark(logo, text, colour, font).artwork()
+
+    def stamp_all(sources: Iterable[PictureSource]) -> Iterator[Edited]:
+        return (stamp_one(source, artwork, style) for source in sources)
+
+    return one_or_all(pictures, stamp_all)
+
+
+def stamp_one(source: PictureSource, artwork: Artwork, style: Style) -> Edited:
+    picture = Picture(source)
+    pixels = picture.rgb()
+    lay_mark(pixels, artwork, style, picture.decoded.info.get("icc_profile"))
+    picture.paint(pixels)
+    if picture.changed is None:
+        name = picture.path or "the picture"
+        raise InputError(f"{name}: the mark would not show; the picture is transparent there, or has its colour")
+    return Edited(picture)
