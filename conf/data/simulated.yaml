@@ -3,5 +3,4 @@ root: null # optional: a folder of any photos, used as backdrops and as scenes w
 pitch: [8, 66] # pixels between bumps, which are then about 5 to 40 px wide
 max_tilt: 50 # degrees
 plate_size: 800 # side of the evaluation photos
-val: 32
-test: 96
+sizes: {val: 32, test: 96}

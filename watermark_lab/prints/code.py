@@ -66,15 +66,9 @@ def agreement(beliefs: np.ndarray) -> np.ndarray:
 
 def decode(beliefs: np.ndarray) -> str | None:
     """The text of an upright grid of beliefs, or None if it cannot be corrected to a valid code."""
-    from ldpc import BpOsdDecoder  # Slow to import, and embossing does without it.
-
     structure = _structure(len(beliefs))
     seen = (beliefs.ravel() > 0).astype(np.uint8) ^ structure.whitening
-    doubt = np.clip((1 - np.abs(beliefs.ravel())) / 2, 0.001, 0.499)
-    decoder = BpOsdDecoder(
-        structure.checks, error_channel=doubt.tolist(), bp_method="product_sum", max_iter=60, osd_method="osd_0"
-    )
-    corrected = seen ^ decoder.decode(structure.checks @ seen % 2)
+    corrected = seen ^ _likeliest_errors(structure.checks, seen, np.abs(beliefs.ravel()))
     message = np.packbits(corrected[structure.cells[: structure.sums.shape[1]]]).tobytes()
     body = message[:-_CHECKSUM_BYTES]
     if message[-_CHECKSUM_BYTES:] != _checksum(body):
@@ -85,6 +79,18 @@ def decode(beliefs: np.ndarray) -> str | None:
         return body[1:].rstrip(_PADDING).decode()
     except UnicodeDecodeError as error:
         raise InputError("this code is intact, but what it holds is not UTF-8") from error
+
+
+def _likeliest_errors(checks: sparse.csr_matrix, seen: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """Belief propagation, and ordered statistics where that does not settle."""
+    syndrome = checks @ seen % 2
+    if not syndrome.any():
+        return np.zeros_like(seen)
+    from ldpc import BpOsdDecoder  # Takes half a second, which embossing and a flawless photo are spared.
+
+    doubt = np.clip((1 - confidence) / 2, 0.001, 0.499).tolist()
+    decoder = BpOsdDecoder(checks, error_channel=doubt, bp_method="product_sum", max_iter=60, osd_method="osd_0")
+    return decoder.decode(syndrome)
 
 
 def _utf8(text: str) -> bytes:

@@ -25,12 +25,12 @@ _DOT_RADIUS, _DOT_SPACING, _DOT_HEIGHT = 0.4, 1.1, 0.25  # pitches
 def tag(size: int, pitch: float) -> Parts:
     """A blank square that lies on the bed, with room for `size` cells each way."""
     side = (size + 2) * pitch
-    return {"tag": trimesh.creation.box(bounds=[[0, 0, 0], [side, side, _THICKNESS]])}
+    return {"tag": trimesh.creation.box(bounds=np.array([[0, 0, 0], [side, side, _THICKNESS]]))}
 
 
 def mark(parts: Parts, bits: np.ndarray, pitch: float, at: np.ndarray | None = None) -> tuple[Parts, Site]:
     """The parts with a bump for each set bit, and where the bumps went."""
-    whole = joined(parts)
+    whole = joined(parts.values())
     placer = Placer(whole, at)
     site = _room(placer, len(bits), pitch)
     if site is None:
@@ -47,7 +47,7 @@ def paper_plate(bits: np.ndarray, pitch: float) -> tuple[Parts, Site]:
     reach = (len(bits) - 1) / 2 + paper_layout.LANDMARK_MARGIN
     centres = np.vstack(paper_layout.landmark_dots(reach, _DOT_SPACING)) * [pitch, -pitch] + blank.centroid[:2]
     top = _THICKNESS + _DOT_HEIGHT * pitch
-    dots = trimesh.util.concatenate(
+    dots = joined(
         [trimesh.creation.cylinder(_DOT_RADIUS * pitch, segment=[[x, y, 0], [x, y, top]]) for x, y in centres]
     )
     marked, site = mark({"plate": blank}, bits, pitch, np.array([*blank.centroid[:2], _THICKNESS]))
@@ -83,7 +83,7 @@ def _with_bumps(part: Trimesh, points: np.ndarray, normals: np.ndarray, pitch: f
         return part
     if not part.is_volume:
         # A boolean needs a closed solid. Slicers unite shells that overlap, and the part stays as it was.
-        return trimesh.util.concatenate([part, _bumps(points, normals, pitch, 0)])
+        return joined([part, _bumps(points, normals, pitch, 0)])
     # An edge that grazes a bump's corner leaves vertices so close that a file's rounding merges
     # them. Turning the bumps a little avoids that.
     for twist in (0.1, 0.23, 0.37, 0.47):

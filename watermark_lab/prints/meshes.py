@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import trimesh
@@ -44,24 +46,24 @@ def load_parts(path: Path, units: str | None = None) -> Parts:
         raise InputError(f"{path}: holds no usable triangles; is the file complete?")
     scale = MILLIMETRES_PER[units] if units else _3MF_UNITS.get(str(scene.units), 1.0)
     if kind != "3mf":
-        return _checked(path, {path.stem: _welded(trimesh.util.concatenate(placed), scale)}, units)
+        return _checked(path, {path.stem: _welded(joined(placed), scale)}, units)
     parts: Parts = {}
     for mesh in placed:
         parts[trimesh.util.unique_name(mesh.metadata["name"], parts)] = _welded(mesh, scale)
     return _checked(path, parts, units)
 
 
-def joined(parts: Parts) -> Trimesh:
-    return trimesh.util.concatenate(list(parts.values()))
+def joined(meshes: Iterable[Trimesh]) -> Trimesh:
+    return cast(Trimesh, trimesh.util.concatenate(list(meshes)))
 
 
 def mesh_bytes(parts: Parts, kind: str) -> bytes:
     """A file's content. A 3MF keeps the parts as separate objects, and the others join them."""
     if kind == "3mf":
-        return trimesh.exchange.threemf.export_3MF(trimesh.Scene(parts))
+        return trimesh.exchange.threemf.export_3MF(trimesh.Scene({**parts}))
     if kind == "obj":
-        return trimesh.exchange.obj.export_obj(joined(parts), include_normals=False, header=None).encode()
-    return trimesh.exchange.stl.export_stl(joined(parts))
+        return trimesh.exchange.obj.export_obj(joined(parts.values()), include_normals=False, header=None).encode()
+    return trimesh.exchange.stl.export_stl(joined(parts.values()))
 
 
 def _welded(mesh: Trimesh, scale: float) -> Trimesh:
@@ -75,7 +77,7 @@ def _welded(mesh: Trimesh, scale: float) -> Trimesh:
 
 
 def _checked(path: Path, parts: Parts, units: str | None) -> Parts:
-    extents = joined(parts).extents
+    extents = joined(parts.values()).extents
     if units is None and extents.max() < _SMALLEST_PART_MM:
         guess, name = ("m", "metres") if extents.max() < 1 else ("inch", "inches")
         size = " × ".join(f"{length:.3g}" for length in extents)

@@ -58,6 +58,8 @@ class Placer:
     """Searches the whole mesh, or only the point of it nearest to `at`."""
 
     def __init__(self, mesh: Trimesh, at: np.ndarray | None = None) -> None:
+        if not trimesh.ray.has_embree:
+            raise InputError("embossing needs the package embreex, which has no build for Linux on ARM")
         self._mesh = mesh
         self._centres, normals = _candidates(mesh) if at is None else _nearest(mesh, at)
         self._axes = _frames(normals, _grain(mesh))

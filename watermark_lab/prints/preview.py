@@ -15,7 +15,7 @@ _PART, _CODE, _PAPER = (190, 196, 205), (255, 150, 40), (255, 255, 255)
 
 def draw_preview(parts: Parts, site: Site, width: float) -> Image.Image:
     """The whole part from a little off the code's normal, with the `width` mm around the code in orange."""
-    mesh = joined(parts)
+    mesh = joined(parts.values())
     outwards = trimesh.unitize(np.array([0.3, -0.3, 1]) @ site.axes)
     right = trimesh.unitize(np.cross(outwards, site.axes[1]))
     screen = np.stack([right, np.cross(right, outwards)])

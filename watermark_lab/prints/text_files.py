@@ -5,7 +5,7 @@ from pathlib import Path
 from watermark_lab.errors import InputError
 
 
-def read_text(path: Path) -> str:
+def read_utf8(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:

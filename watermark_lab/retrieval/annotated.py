@@ -29,8 +29,12 @@ class Annotated:
     def __init__(
         self, root: str, val: float, test: float, simulated_share: float, pitch: tuple[float, float] | None
     ) -> None:
-        if not (min(val, test) >= 0 and val + test <= 1 and 0 <= simulated_share <= 1):
-            raise InputError("data.val, data.test, their sum and data.simulated_share must be from 0 to 1")
+        if test == 1:  # only scoring a model
+            val = 0
+        elif min(val, test) <= 0 or val + test >= 1:
+            raise InputError("data.val and data.test must be shares above 0 that leave some objects to train on")
+        if not 0 <= simulated_share <= 1:
+            raise InputError("data.simulated_share must be from 0 to 1")
         self._splits = _split_by_object(read_annotations(Path(root)), val, test)
         self._simulated_share, self._pitch = simulated_share, pitch
 
@@ -39,7 +43,7 @@ class Annotated:
         if rng.random() < self._simulated_share:
             return Simulator().patch(rng, size)
         if not (annotations := self._splits["train"]):
-            raise InputError("no object is left to train on; lower data.val and data.test")
+            raise InputError("data.test=1 leaves nothing to train on; add train=false")
         annotation = annotations[rng.integers(len(annotations))]
         pitch, longest = _pitch_of(annotation), max(annotation.size)
         photo = _read_cached(annotation.photo, math.ceil(longest * self._pitch[1] / pitch) if self._pitch else None)
@@ -51,7 +55,7 @@ class Annotated:
         middle = rng.uniform(0, photo.shape[1::-1])
         if len(bumps) and rng.random() < 0.8:
             middle = bumps[rng.integers(len(bumps))] + rng.uniform(-0.5, 0.5, 2) * size / zoom
-        matrix = cv2.getRotationMatrix2D(middle.tolist(), rng.uniform(0, 360), zoom)
+        matrix = np.array(cv2.getRotationMatrix2D(middle.tolist(), rng.uniform(0, 360), zoom), float)
         matrix[:, 2] += (size - 1) / 2 - middle
         # Warped at twice the size and then averaged, since a warp alone would alias.
         doubled = 2 * matrix + [0, 0, 0.5]

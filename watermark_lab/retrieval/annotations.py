@@ -14,7 +14,7 @@ import numpy as np
 from watermark_lab.errors import InputError
 from watermark_lab.images import upright_size
 from watermark_lab.prints.paper_layout import parse_bits
-from watermark_lab.prints.text_files import read_text
+from watermark_lab.prints.text_files import read_utf8
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def read_annotations(root: Path) -> list[Annotation]:
 
 
 def _documents(path: Path) -> Iterator[tuple[str, str]]:
-    text = read_text(path)
+    text = read_utf8(path)
     if path.suffix.lower() == ".json":
         yield str(path), text
     else:

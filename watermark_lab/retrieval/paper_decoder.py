@@ -96,7 +96,8 @@ def _cluster(coordinates: np.ndarray) -> np.ndarray:
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    start = np.linspace(*np.percentile(coordinates, [2, 98]), GRID)[:, None]
+    first, last = np.percentile(coordinates, [2, 98]).tolist()
+    start = np.linspace(first, last, GRID)[:, None]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # an empty row, which is its flaw
         clusters = KMeans(GRID, init=start, n_init=1).fit(coordinates[:, None])
     return clusters.cluster_centers_[:, 0].argsort().argsort()[clusters.labels_]

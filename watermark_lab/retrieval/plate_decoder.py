@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
+from scipy.cluster.hierarchy import fclusterdata
 from scipy.spatial import KDTree
 
-from watermark_lab.prints.paper_layout import CORNERS, GRID
-from watermark_lab.retrieval.density import Density
+from watermark_lab.prints.paper_layout import CORNERS, GRID, LANDMARK_MARGIN
+from watermark_lab.retrieval.density import THRESHOLD, Density, typical_spacing
 from watermark_lab.retrieval.grids import Grid, turned
 from watermark_lab.retrieval.lattice import Lattice
 
@@ -31,10 +33,53 @@ def decode_plate(density: Density, lattice: Lattice, dots: np.ndarray) -> tuple[
         seen, lopsidedness = _landmarks(offsets, np.minimum(dots[:, 2] * 2, 1))
         guesses.append((counts[top, left] - 1.5 * lopsidedness, int(top), int(left), seen))
     _, top, left, seen = max(guesses, key=lambda guess: guess[0])
-    if np.count_nonzero(seen) < 2:
+    misses = np.array([_miscount(turned(seen, way)) + _MIRROR_PENALTY * (way >= 4) for way in range(8)])
+    best, runner_up = np.sort(misses)[:2]
+    # Raw bits in the wrong orientation would be noise that looks like an answer.
+    if np.count_nonzero(seen) < 3 or best > 4.5 or runner_up - best < 0.6:
         return None
-    misses = [np.abs(turned(seen, way) - _DOTS).sum() + _MIRROR_PENALTY * (way >= 4) for way in range(8)]
-    return grid.square(top, left, GRID, int(np.argmin(misses))), float(min(misses))
+    return grid.square(top, left, GRID, int(misses.argmin())), float(best)
+
+
+def lattice_between_landmarks(bumps: np.ndarray, dots: np.ndarray) -> Lattice | None:
+    """For bits too few or too regular to show their lattice, as in a letter or a chequerboard."""
+    dots = dots[dots[:, 2] > THRESHOLD, :2]
+    if not 10 <= len(dots) <= 40:
+        return None
+    groups = fclusterdata(dots, 1.9 * typical_spacing(dots), "distance")
+    sizes = np.bincount(groups)
+    # The larger landmarks are unmistakable; a lone dot may be anything.
+    if [np.count_nonzero(sizes == count) for count in (2, 3, 4)] != [1, 1, 1] or 1 not in sizes:
+        return None
+    centres = [dots[groups == np.argmax(sizes == count)].mean(0) for count in (2, 3, 4)]
+    lone = dots[sizes[groups] == 1]
+    corners = np.array([lone[np.linalg.norm(lone - (centres[0] - centres[1] + centres[2]), axis=1).argmin()], *centres])
+    if not cv2.isContourConvex(corners.astype("f4")):
+        return None
+    if cv2.contourArea(corners.astype("f4"), oriented=True) < 0:  # mirrored
+        corners = corners[::-1]
+    homography = cv2.getPerspectiveTransform(corners.astype("f4"), CORNERS.astype("f4"))
+    inside = _transformed(bumps[:, :2], homography)
+    inside = inside[np.abs(inside).max(1) < 0.95]
+    reaches = (GRID - 1) / 2 + np.arange(1, 5, 0.05)
+    cells = inside * reaches[:, None, None] + (GRID - 1) / 2
+    misfit = np.where(((cells > -0.5) & (cells < GRID - 0.5)).all(-1), np.abs(cells - cells.round()).max(-1), 0.5)
+    # Where the bumps leave it open, the margin is that of this project's plates.
+    costs = misfit.sum(1) + 0.1 * np.abs(reaches - (GRID - 1) / 2 - LANDMARK_MARGIN)
+    if (misfit[costs.argmin()] > 0.25).sum() > 0.1 * len(inside):
+        return None
+    nodes = np.argwhere(np.ones((GRID, GRID))) - GRID // 2
+    return Lattice.fit(nodes, _transformed((nodes + 0.5) / reaches[costs.argmin()], np.linalg.inv(homography)))
+
+
+def _transformed(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
+    mapped = points @ homography[:, :2].T + homography[:, 2]
+    return mapped[:, :2] / mapped[:, 2:]
+
+
+def _miscount(seen: np.ndarray) -> float:
+    """A hidden landmark is as likely at one corner as at another."""
+    return float(np.where(seen > 0, np.abs(seen - _DOTS), 1.5).sum())
 
 
 def _in_cells(grid: Grid, lattice: Lattice, pixels: np.ndarray) -> np.ndarray:

@@ -16,13 +16,15 @@ class Simulated:
     """`root` is an optional folder of any photos without bumps, which become clutter."""
 
     def __init__(
-        self, root: str | None, pitch: tuple[float, float], max_tilt: float, plate_size: int, val: int, test: int
+        self, root: str | None, pitch: tuple[float, float], max_tilt: float, plate_size: int, sizes: dict[str, int]
     ) -> None:
+        if not (4 <= pitch[0] <= pitch[1] and 0 <= max_tilt <= 55):
+            raise InputError("data.pitch must be a range from 4 px up, and data.max_tilt from 0 to 55")
         photos = list(find_pictures(root)) if root else []
         if root and not photos:
             raise InputError(f"{root}: no pictures in this folder")
         self._simulator = Simulator((pitch[0], pitch[1]), max_tilt, photos)
-        self._plate_size, self._counts = plate_size, {"val": val, "test": test}
+        self._plate_size, self._counts = plate_size, sizes
 
     def patch(self, rng: Generator, size: int) -> Scene:
         return self._simulator.patch(rng, size)

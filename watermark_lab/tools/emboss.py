@@ -17,7 +17,7 @@ from watermark_lab.prints import code, embossing, paper_layout
 from watermark_lab.prints.meshes import Parts, load_parts, mesh_bytes, mesh_format
 from watermark_lab.prints.placement import Site
 from watermark_lab.prints.preview import draw_preview
-from watermark_lab.prints.text_files import read_text
+from watermark_lab.prints.text_files import read_utf8
 
 PathLike = str | os.PathLike[str]
 
@@ -107,7 +107,7 @@ def _plate_bits(bits: PathLike | np.ndarray | None, seed: int) -> np.ndarray:
     if bits is None:
         return np.random.default_rng(seed).random(shape) < 0.5
     if not isinstance(bits, np.ndarray):
-        return paper_layout.parse_bits(read_text(Path(bits)), str(bits))
+        return paper_layout.parse_bits(read_utf8(Path(bits)), str(bits))
     if bits.shape != shape or not np.isin(bits, (0, 1)).all():
         raise InputError(f"the bits must be a {shape[0]} × {shape[1]} array of 0 and 1")
     return bits.astype(bool)

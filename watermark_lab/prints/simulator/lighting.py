@@ -75,7 +75,7 @@ def look(relief: Relief, rays: Rays, maps: list[np.ndarray]) -> list[np.ndarray]
 
 
 def _sample(texture: np.ndarray, spot: np.ndarray) -> np.ndarray:
-    return cv2.remap(texture, spot, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(texture, spot, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _dot(normal: np.ndarray, vector: np.ndarray) -> np.ndarray:

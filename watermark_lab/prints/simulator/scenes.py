@@ -51,9 +51,9 @@ class Simulator:
     max_tilt: float = 50.0  # degrees; a curved face turns further away towards its edges
     photos: Sequence[Path] = ()  # backdrops and scenes without bumps
 
-    def patch(self, rng: Generator, size: int) -> Scene:
-        """A close-up of any kind of embossed surface, or of none."""
-        subject = str(rng.choice(list(_SUBJECTS), p=list(_SUBJECTS.values())))
+    def patch(self, rng: Generator, size: int, subject: str | None = None) -> Scene:
+        """A close-up of an embossed surface, or of none. The subject is random unless it is given."""
+        subject = subject or str(rng.choice(list(_SUBJECTS), p=list(_SUBJECTS.values())))
         low, high = self.pitch
         # Skewed towards small bumps: they are harder, and a reader can always shrink a photo.
         pitch = low * (high / low) ** rng.beta(1.3, 6 if "braille" in subject else 2.8)
@@ -136,7 +136,7 @@ class Simulator:
 
 def _bend(rng: Generator, face: str, radius: float) -> np.ndarray:
     """The curvature of a face, with its axis turned at random."""
-    principal = {"top": [0, 0], "wall": [1, 0], "slope": [0.7, 0.7]}[face]
+    principal = {"top": (0.0, 0.0), "wall": (1.0, 0.0), "slope": (0.7, 0.7)}[face]
     turn = rotation(rng.uniform(0, math.pi))
     return turn @ np.diag(principal) @ turn.T / radius
 

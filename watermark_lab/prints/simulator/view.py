@@ -74,7 +74,7 @@ class View:
         visible = (descent > _GRAZING * 1.01) & (b < 0)
         seen = position[visible]
         parallax = -ray[..., :2] / descent[..., None]
-        return Rays(*map(self._enlarge, (position, parallax, visible)), seen.min(0), seen.max(0))
+        return Rays(self._enlarge(position), self._enlarge(parallax), self._enlarge(visible), seen.min(0), seen.max(0))
 
     def _enlarge(self, field: np.ndarray) -> np.ndarray:
         # One extrapolated ring keeps the resize from flattening the picture's border.

@@ -1,0 +1,14 @@
+# The paper's network beside the project's, on equal data and steps, both with the lattice decoder.
+defaults:
+  - override /task: retrieval
+
+optim: {lr: 1.5e-3}
+data:
+  sizes: {val: 8}
+trainer: {val_check_interval: 1500}
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      model: cnn_3dw,bump_net

@@ -1,0 +1,108 @@
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from watermark_lab import InputError
+from watermark_lab.prints import code
+from watermark_lab.prints.paper_layout import as_matrix, as_rows
+
+GOLDEN = json.loads(Path(__file__).with_name("golden_codes.json").read_text(encoding="utf-8"))
+
+
+def beliefs_of(bits):
+    return np.where(bits, 0.9, -0.9)
+
+
+def encode_by_the_specification(text, size, capacity):
+    """docs/code-format.md, step by step and without the package."""
+
+    def stream(purpose, length):
+        return hashlib.shake_128(f"bumpcode/{size}/{purpose}".encode()).digest(length)
+
+    def shuffle(purpose, count):
+        keys = stream(purpose, 4 * count)
+        return sorted(range(count), key=lambda i: (keys[4 * i : 4 * i + 4], i))
+
+    body = b"\x01" + text.encode().ljust(capacity, b"\xff")
+    message = [byte >> shift & 1 for byte in body + hashlib.sha256(body).digest()[:6] for shift in range(7, -1, -1)]
+    k, n = len(message), size * size
+    parity = [0] * (n - k)
+    for e, source in enumerate(i for turn in range(5) for i in shuffle(f"repeat{turn}", k)):
+        parity[e * (n - k) // (5 * k)] ^= message[source]
+    for j in range(1, n - k):
+        parity[j] ^= parity[j - 1]
+    cells = [byte & 1 for byte in stream("whitening", n)]
+    for cell, bit in zip(shuffle("cells", n), message + parity, strict=True):
+        cells[cell] ^= bit
+    return ["".join(map(str, cells[row * size : (row + 1) * size])) for row in range(size)]
+
+
+@pytest.mark.parametrize("vector", GOLDEN, ids=lambda vector: str(len(vector["rows"])))
+def test_golden_codes_never_change(vector):
+    text, rows = vector["text"], vector["rows"]
+    assert as_rows(code.encode(text)) == rows
+    assert code.decode(beliefs_of(as_matrix(rows))) == text
+    assert encode_by_the_specification(text, len(rows), vector["capacity"]) == rows
+
+
+def test_every_size_has_a_golden_code():
+    assert {len(vector["rows"]): vector["capacity"] for vector in GOLDEN} == code.CAPACITIES
+
+
+def test_the_specification_shows_a_golden_code():
+    specification = (Path(__file__).parents[2] / "docs/code-format.md").read_text(encoding="utf-8")
+    assert "\n".join(GOLDEN[2]["rows"]) in specification
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, phases=[Phase.generate])
+@given(st.text(st.characters(codec="utf-8"), min_size=1, max_size=24), st.integers(0, 2**32))
+def test_any_text_survives_a_twentieth_of_its_cells_flipped(text, seed):
+    bits = code.encode(text)
+    flipped = np.random.default_rng(seed).permutation(bits.size).reshape(bits.shape) < np.ceil(0.05 * bits.size)
+    assert code.decode(beliefs_of(bits ^ flipped)) == text
+
+
+def test_confidence_corrects_what_hard_bits_cannot():
+    bits = code.encode("SN-2027-000481")
+    unseen = np.random.default_rng(0).random(bits.shape) < 0.4
+    assert code.decode(beliefs_of(bits & ~unseen)) is None
+    assert code.decode(np.where(unseen, -0.05, beliefs_of(bits))) == "SN-2027-000481"
+
+
+@pytest.mark.parametrize("text", ["\0" * 16, "A" * 16, "0" * 96, "a"])
+def test_repetitive_text_leaves_no_empty_area(text):
+    bits = code.encode(text)
+    assert 0.4 < bits.mean() < 0.6
+    assert np.lib.stride_tricks.sliding_window_view(bits, (5, 5)).any((2, 3)).all()
+
+
+def test_noise_and_blanks_give_no_text():
+    rng = np.random.default_rng(0)
+    grids = [np.zeros((22, 22), bool), np.ones((22, 22), bool), *(rng.random((20, 16, 16)) < 0.5)]
+    assert [code.decode(beliefs_of(grid)) for grid in grids] == [None] * len(grids)
+
+
+def test_agreement_singles_out_the_upright_grid():
+    beliefs = beliefs_of(code.encode("which way up"))
+    scores = code.agreement(np.stack([np.rot90(beliefs, turns) for turns in range(4)]))
+    assert scores[0] > 15
+    assert np.abs(scores[1:]).max() < 4
+
+
+def test_a_later_version_asks_for_an_upgrade(monkeypatch):
+    with monkeypatch.context() as future:
+        future.setattr(code, "VERSION", 2)
+        bits = code.encode("hello")
+    with pytest.raises(InputError, match="version 2"):
+        code.decode(beliefs_of(bits))
+
+
+@pytest.mark.parametrize(("text", "cause"), [("", "empty"), ("é" * 49, "98 bytes.*holds 96"), ("\udcff", "Unicode")])
+def test_text_that_cannot_be_stored_is_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        code.encode(text)

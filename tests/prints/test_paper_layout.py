@@ -1,0 +1,40 @@
+import json
+
+import numpy as np
+import pytest
+
+from watermark_lab import InputError
+from watermark_lab.prints.paper_layout import as_rows, parse_bits
+
+BITS = np.random.default_rng(0).random((20, 20)) < 0.5
+ROWS = as_rows(BITS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(ROWS),
+        "# plate 7\r\n\r\n" + "\r\n".join(ROWS) + "\r\n\r\n",
+        "\n".join(";".join(row) for row in ROWS),
+        "\n".join("\t".join(row) + " " for row in ROWS),
+        json.dumps(ROWS),
+        json.dumps(ROWS, indent=2),
+        json.dumps(BITS.astype(int).tolist()),
+    ],
+)
+def test_bits_as_people_save_them(text):
+    assert np.array_equal(parse_bits(text, "bits.txt"), BITS)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (ROWS[:19], "19 rows"),
+        ([*ROWS[:2], ROWS[2][1:], *ROWS[3:]], "line 3 has 19 bits"),
+        (["1.01E+19", *ROWS[1:]], r"line 1 holds '\.'"),
+        ([], "0 rows"),
+    ],
+)
+def test_wrong_bits_name_their_line(rows, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_bits("\n".join(rows), "bits.txt")

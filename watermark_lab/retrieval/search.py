@@ -1,0 +1,131 @@
+"""Searching a photo for lattices: a quick look at all of it, and closer looks only when that is not enough."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from torch import nn
+
+from watermark_lab.images import PictureSource, read_rgb, upright_size
+from watermark_lab.retrieval.density import Density, predict, typical_spacing
+from watermark_lab.retrieval.lattice import FEWEST_BUMPS, Lattice
+from watermark_lab.retrieval.paper_decoder import coloured_dots
+
+_SIDES = (896, 1792, 448)  # longest sides at which the whole photo is searched, in order
+_FINEST_SIDE = 3584
+_MOST_ENLARGEMENT = 1.4  # of a small photo
+_CLOSE_PITCHES = (20, 28, 14)  # pixels per cell of the closer looks at a lattice
+_CLOSE_MARGIN = 7  # cells around its bumps
+_LARGEST_CLOSE_UP = 1600  # pixels
+_FAINTEST_DOT = 0.15
+
+
+class _Photo:
+    """Decodes the full photo only if a look needs it."""
+
+    def __init__(self, source: PictureSource) -> None:
+        self.source = source
+        self.size = np.array(upright_size(source))
+        self.whole = np.array([0, 0, *self.size])
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        return read_rgb(self.source)
+
+    def overview(self, side: int) -> np.ndarray:
+        scale = side / self.size.max()
+        return read_rgb(self.source, side) if scale <= 1 else self.crop(self.whole, scale)
+
+    def crop(self, box: np.ndarray, scale: float) -> np.ndarray:
+        part = self.pixels[box[1] : box[3], box[0] : box[2]]
+        size = np.maximum(((box[2:] - box[:2]) * scale).round().astype(int), 1)
+        return cv2.resize(part, size.tolist(), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+
+
+@dataclass(frozen=True)
+class Look:
+    picture: np.ndarray
+    density: Density
+    bumps: np.ndarray  # x, y, strength
+
+    @cached_property
+    def dots(self) -> np.ndarray:
+        """The landmarks' dots: from the network if it has a map of them, or else by their colour."""
+        if len(self.density.maps) > 1:
+            return self.density.peaks(1, _FAINTEST_DOT)
+        if len(self.bumps) < FEWEST_BUMPS:
+            return np.zeros((0, 3))
+        zoom = self.picture.shape[1] / self.density.maps.shape[2]
+        dots = coloured_dots(self.picture, self.density.to_map(self.bumps[:, :2]) * zoom)
+        return np.column_stack([self.density.to_photo(dots[:, :2] / zoom), dots[:, 2]])
+
+    @property
+    def weight(self) -> float:
+        """Grows with bumps that are sure. Texture at too large a scale gives only faint ones."""
+        return float((self.bumps[:, 2] - 0.5).clip(0).sum())
+
+
+class Search:
+    """Yields every lattice of every look, cheapest first, and remembers what it saw."""
+
+    def __init__(self, network: nn.Module, source: PictureSource, find: Callable[[Look], Iterable[Lattice]]) -> None:
+        self._network, self._photo, self._find = network, _Photo(source), find
+        self._overviews: list[Look] = []
+        self._largest: Lattice | None = None
+
+    def __iter__(self) -> Iterator[tuple[Look, Lattice]]:
+        for side in self._sides():
+            overview = self._look(self._photo.overview(side), self._photo.whole)
+            self._overviews.append(overview)
+            known = self._largest
+            yield from self._lattices(overview)
+            if self._largest is not None and self._largest is not known:
+                for pitch in _CLOSE_PITCHES:
+                    yield from self._lattices(self._close_up(self._largest, pitch))
+
+    def bumps(self, best: Look | None = None) -> np.ndarray:
+        """Those of the `best` look, and outside it those of the clearest overview."""
+        points = max(self._overviews, key=lambda look: look.weight).bumps[:, :2]
+        if best is None:
+            return points
+        samples = best.density.to_map(points)
+        outside = ((samples < -0.5) | (samples > np.array(best.density.maps.shape[:0:-1]) - 0.5)).any(1)
+        return np.vstack([best.bumps[:, :2], points[outside]])
+
+    def advice(self, hint: str) -> str:
+        """What to try after a search that found no code. The `hint` is added if a lattice was seen."""
+        bumps = self.bumps()
+        if len(bumps) < FEWEST_BUMPS:
+            return "few or no bumps are visible: move closer, and light the part from the side"
+        if typical_spacing(bumps) < max(9, self._photo.size.max() / 200):
+            return "the bumps are too small in the picture: move closer"
+        if self._largest is None:
+            return "the bumps form no grid: face the code squarely, and light it from the side"
+        return f"a grid was seen but not read: show all of it, in focus and lit from the side; {hint}"
+
+    def _sides(self) -> Iterator[int]:
+        most = round(self._photo.size.max() * _MOST_ENLARGEMENT)
+        yield from dict.fromkeys(min(side, most) for side in _SIDES)
+        # The costliest look is taken only where the last doubling showed much more.
+        if most > _FINEST_SIDE * 0.8 and self._overviews[1].weight > 2 * self._overviews[0].weight + 3:
+            yield min(_FINEST_SIDE, most)
+
+    def _look(self, picture: np.ndarray, box: np.ndarray) -> Look:
+        density = predict(self._network, picture, box)
+        return Look(picture, density, density.peaks())
+
+    def _lattices(self, look: Look) -> Iterator[tuple[Look, Lattice]]:
+        for lattice in self._find(look):
+            if self._largest is None or len(lattice.cells) > 1.1 * len(self._largest.cells):
+                self._largest = lattice
+            yield look, lattice
+
+    def _close_up(self, lattice: Lattice, pitch: float) -> Look:
+        points, margin = lattice.project(lattice.cells), _CLOSE_MARGIN * lattice.pitch
+        box = np.clip([points.min(0) - margin, points.max(0) + margin], 0, self._photo.size).astype(int).ravel()
+        scale = min(pitch / lattice.pitch, _LARGEST_CLOSE_UP / (box[2:] - box[:2]).max())
+        return self._look(self._photo.crop(box, scale), box)
