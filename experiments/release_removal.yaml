@@ -11,7 +11,7 @@ task:
   crop: [96, 128]
   monitor: {metric: val/image_psnr}
   headline: [input_image_psnr, image_psnr, image_gain, rmsew]
-  default_steps: 14000
+  default_steps: 9000
 data:
   sizes: {val: 128, test: 256}
 loader:

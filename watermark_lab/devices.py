@@ -33,7 +33,7 @@ def inference(network: nn.Module) -> Iterator[torch.device]:
 
 def to_tensor(pixels: np.ndarray | Tensor, device: torch.device | None = None) -> Tensor:
     """uint8 HWC or NHWC pictures as a channels-last NCHW batch in [0, 1]."""
-    batch = torch.from_numpy(np.require(pixels, requirements="CW")) if isinstance(pixels, np.ndarray) else pixels
+    batch = torch.from_numpy(np.require(pixels, requirements=["C", "W"])) if isinstance(pixels, np.ndarray) else pixels
     return batch.reshape(-1, *batch.shape[-3:]).to(device).permute(0, 3, 1, 2) / 255
 
 

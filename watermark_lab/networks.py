@@ -81,7 +81,7 @@ def load_network(task: str, weights: str | Path | None = None) -> nn.Module:
     return network.to(best_device()).eval()
 
 
-def pretrained_backbone(name: str, pretrained: bool, **options: Any) -> nn.Module:
+def pretrained_backbone(name: str, pretrained: bool, **options: Any) -> Any:
     """A timm model. A failed download is an error, never random weights."""
     import timm  # Takes seconds, and the shipped models do without it.
 

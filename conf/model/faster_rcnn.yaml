@@ -1,3 +1,3 @@
 defaults: [retinanet, _self_]
 family: faster_rcnn
-regions: 32 # proposals that the second stage sees in each picture; 512 at full size
+regions: 32 # proposals that the second stage sees in each picture

@@ -12,11 +12,13 @@ task:
 
   iou_thresholds: [0.4] # `ap_at_iou` is the mean AP at these; the curve always spans 0.1 to 0.95
   false_alarms: 0.02 # the share of clean validation pictures that the model's threshold may flag
-  marks_per_photo: [0.2, 0.5, 0.2, 0.1] # how often a photo has 0, 1, 2, … marks
+  marks_per_photo: # how often a photo has 0, 1, 2, … marks
+    train: [0.1, 0.05, 0.1, 0.15, 0.2, 0.2, 0.2] # many, so that each step teaches more
+    test: [0.2, 0.5, 0.2, 0.1] # validation too
   canvases: [[160, 320]] # (height, width) of the training pictures; batches take them in turn
 
 optim:
-  lr: 7.0e-4
+  lr: 1.0e-3
   weight_decay: 0.02
 
 loader:

@@ -1,6 +1,6 @@
 """Clean and marked pictures for a detector."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ class DetectionDataModule(TaskDataModule):
         batch_size: int,
         workers: int,
         seed: int,
-        marks_per_photo: Sequence[float],
+        marks_per_photo: Mapping[str, Sequence[float]],
         canvases: Sequence[Sequence[int]],
         working_side: int,
     ) -> None:
@@ -32,7 +32,7 @@ class DetectionDataModule(TaskDataModule):
         if any(side % 32 for canvas in canvases for side in canvas):
             raise InputError(f"the sides of task.canvases must be multiples of 32, not {canvases}")
         self.source, self.seed, self.canvases, self.working_side = source, seed, canvases, working_side
-        self.marks_per_photo = np.divide(marks_per_photo, sum(marks_per_photo))
+        self.marks_per_photo = {use: np.divide(shares, sum(shares)) for use, shares in marks_per_photo.items()}
 
     def training_sample(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Crops side by side on a canvas, so that no work goes to padding: its pixels, boxes and maps."""
@@ -64,7 +64,8 @@ class DetectionDataModule(TaskDataModule):
         return self.source.size(split)
 
     def evaluation_sample(self, split: Split, index: int) -> Sample:
-        marks = sample_rng(self.seed, split, index, purpose=2).choice(len(self.marks_per_photo), p=self.marks_per_photo)
+        shares = self.marks_per_photo["train" if split == "train" else "test"]
+        marks = sample_rng(self.seed, split, index, purpose=2).choice(len(shares), p=shares)
         return self.source.sample(split, index, self.seed, int(marks))
 
 

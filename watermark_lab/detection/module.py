@@ -47,7 +47,7 @@ class DetectionModule(TaskModule):
         if self.trainer.validating:
             threshold.fill_(metrics.threshold_for(records, self.false_alarms))
         ap = metrics.ap_by_iou(records, sorted({*metrics.CURVE_THRESHOLDS, *self.iou_thresholds}))
-        found = {
+        found: dict[str, Any] = {
             "ap": np.mean([ap[iou] for iou in metrics.CURVE_THRESHOLDS if iou >= 0.5]),
             "ap50": ap[0.5],
             "ap75": ap[0.75],

@@ -15,7 +15,8 @@ def suppress(boxes: np.ndarray, scores: np.ndarray, certainty: np.ndarray | None
     areas = (boxes[:, 2:] - boxes[:, :2]).clip(min=0).prod(axis=1)
     left = np.flatnonzero((scores >= LOWEST_SCORE) & (areas >= 1))
     left = left[np.argsort(-scores[left], kind="stable")][:_MOST_CANDIDATES]
-    kept, winners = [], []
+    kept: list[np.ndarray] = []
+    winners = []
     while len(left) and len(kept) < _MOST_BOXES:
         best, others = left[0], boxes[left]
         sides = np.minimum(others[:, 2:], boxes[best, 2:]) - np.maximum(others[:, :2], boxes[best, :2])

@@ -17,8 +17,9 @@ from watermark_lab.errors import InputError
 from watermark_lab.marks.placing import trimmed
 
 FONT_SUFFIXES = {".ttf", ".otf", ".ttc"}
-_MATPLOTLIB_FONTS = """DejaVuSans DejaVuSans-Bold DejaVuSans-BoldOblique DejaVuSansMono-Bold DejaVuSerif DejaVuSerif-Bold
-    DejaVuSerif-BoldItalic DejaVuSerif-Italic STIXGeneral STIXGeneralBol STIXGeneralBolIta STIXGeneralItalic"""
+_MATPLOTLIB_FONTS = """DejaVuSans DejaVuSans-Bold DejaVuSans-BoldOblique DejaVuSansMono-Bold DejaVuSerif
+    DejaVuSerif-Bold DejaVuSerif-BoldItalic DejaVuSerif-Italic STIXGeneral STIXGeneralBol STIXGeneralBolIta
+    STIXGeneralItalic"""
 _PYMUPDF_FONTS = """figo figbo figit figbi fimbo notos notosbo notosbi ubuntu ubuntubo ubuntubi ubuntmbo
     cascadiab cascadiai spacemo spacembo"""
 

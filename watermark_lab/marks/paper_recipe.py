@@ -1,7 +1,5 @@
 """The LVW recipe: a fixed set of binary marks, laid on in white at random size, place and opacity."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from watermark_lab.errors import InputError
@@ -9,7 +7,7 @@ from watermark_lab.marks.blending import painted
 from watermark_lab.marks.fonts import all_fonts, icons
 from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
 from watermark_lab.marks.placing import scaled
-from watermark_lab.marks.sample import Sample, Split, free_spot
+from watermark_lab.marks.sample import Sample, Split
 from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.marks.wording import pick
 
@@ -21,8 +19,8 @@ _TEXT_SIZE = 64
 class PaperRecipe:
     def __init__(
         self,
-        opacity: Sequence[float] = (0.3, 0.7),
-        size: Sequence[float] = (0.12, 0.28),
+        opacity: tuple[float, float] = (0.3, 0.7),
+        size: tuple[float, float] = (0.12, 0.28),
         fonts: str | None = None,
         logos: str | None = None,
     ) -> None:
@@ -47,7 +45,7 @@ class PaperRecipe:
         for shape in shapes:
             factor = rng.uniform(*self.size) * np.sqrt(sample.mask.size / shape.size)
             shape = scaled(shape, min(factor, *(0.9 * np.divide(sample.mask.shape, shape.shape))))
-            if spot := free_spot(sample, shape.shape, rng):
+            if spot := sample.free_spot(shape.shape, rng):
                 sample.add_mark(painted(shape, (1, 1, 1)), *spot, rng.uniform(*self.opacity))
         return sample
 

@@ -109,8 +109,8 @@ class BuiltinPhotos:
         colours = np.clip(rng.uniform(0, 255, (40, 1)) + rng.normal(0, 40, (40, 3)), 0, 255)
         for polygon, colour in zip(corners.astype(np.int32), colours.tolist(), strict=True):
             cv2.fillConvexPoly(scene, polygon, colour)
-        scene = cv2.GaussianBlur(scene, (5, 5), rng.uniform(0.5, 1.5))
-        return cv2.addWeighted(scene, 0.7, self._crop("train", rng), rng.uniform(0.1, 0.6), -10)
+        soft = cv2.GaussianBlur(scene, (5, 5), rng.uniform(0.5, 1.5))
+        return cv2.addWeighted(soft, 0.7, self._crop("train", rng), rng.uniform(0.1, 0.6), -10)
 
 
 @cache

@@ -40,7 +40,7 @@ def tiled(
     origin: tuple[int, int] = (0, 0),
     staggered: bool = True,
 ) -> np.ndarray:
-    """Repeats of `layer`, `gap` = (across, down) apart in rows turned by `degrees`, filling `size` = (height, width)."""
+    """Repeats of `layer`, `gap` = (across, down) apart and turned by `degrees`, filling `size` = (height, width)."""
     cell = cv2.copyMakeBorder(layer, 0, gap[1], 0, gap[0], cv2.BORDER_CONSTANT, value=0)
     if staggered:
         cell = np.vstack([cell, np.roll(cell, cell.shape[1] // 2, axis=1)])

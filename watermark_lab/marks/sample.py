@@ -11,7 +11,8 @@ from watermark_lab.marks.blending import Layer, blend, overlap
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
 # A pixel belongs to a mark's box from a tenth of the mark's full opacity.
-_VISIBLE = 25
+VISIBLE = 25
+_GAP = 8
 
 
 @dataclass
@@ -26,18 +27,30 @@ class Sample:
     def unmarked(cls, photo: np.ndarray) -> "Sample":
         return cls(photo.copy(), photo, np.zeros(photo.shape[:2], np.uint8), np.zeros(photo.shape[:2], np.uint8))
 
+    def is_free(self, x: int, y: int, size: tuple[int, ...]) -> bool:
+        """Whether a mark of that (height, width) and top left would stay clear of the others."""
+        near = (self.boxes[:, :2] - _GAP < (x + size[1], y + size[0])) & (self.boxes[:, 2:] + _GAP > (x, y))
+        return not near.all(axis=1).any()
+
+    def free_spot(self, size: tuple[int, ...], rng: np.random.Generator) -> tuple[int, int] | None:
+        """A random free (x, y), if a few tries find one."""
+        room = np.maximum(np.subtract(self.mask.shape[::-1], size[1::-1]), 0)
+        return next(
+            ((x, y) for x, y in rng.integers(room + 1, size=(10, 2)).tolist() if self.is_free(x, y, size)), None
+        )
+
     def add_mark(self, layer: Layer, x: int, y: int, opacity: float) -> None:
         assert self.alpha is not None
         in_picture, in_layer = overlap(self.mask.shape, layer.shape, x, y)
         coverage = (layer[in_layer][..., 3] * 255 + 0.5).astype(np.uint8)
-        if coverage.max(initial=0) <= _VISIBLE:
+        if coverage.max(initial=0) <= VISIBLE:
             return
         blend(self.marked, layer, x, y, opacity)
         self.mask[in_picture] = np.maximum(self.mask[in_picture], coverage)
         before = self.alpha[in_picture]
         self.alpha[in_picture] = cv2.add(before, cv2.multiply(coverage, 255 - before, scale=opacity / 255))
         corner = np.array([in_picture[1].start, in_picture[0].start] * 2, np.float32)
-        self.boxes = np.vstack([self.boxes, box_around(coverage > _VISIBLE) + corner])
+        self.boxes = np.vstack([self.boxes, box_around(coverage > VISIBLE) + corner])
 
 
 def box_around(mask: np.ndarray) -> np.ndarray:
@@ -59,13 +72,3 @@ class Source(Protocol):
 def sample_rng(seed: int, split: Split, index: int, purpose: int = 0) -> np.random.Generator:
     """Evaluation ignores the seed, so that runs with different seeds sit the same test."""
     return np.random.default_rng([seed if split == "train" else 0, SPLITS.index(split), index, purpose])
-
-
-def free_spot(sample: Sample, size: tuple[int, ...], rng: np.random.Generator) -> tuple[int, int] | None:
-    """A random top left at which a mark of that (height, width) stays clear of the sample's other marks."""
-    extent = np.array(size[1::-1])
-    room = np.maximum(np.array(sample.mask.shape[::-1]) - extent, 0)
-    for corner in rng.integers(room + 1, size=(10, 2)):
-        if not ((corner < sample.boxes[:, 2:] + 8) & (corner + extent > sample.boxes[:, :2] - 8)).all(axis=1).any():
-            return int(corner[0]), int(corner[1])
-    return None

@@ -35,12 +35,16 @@ def many_coloured(shape: np.ndarray, rng: np.random.Generator) -> Layer:
     palette = np.array([vivid(rng), vivid(rng), vivid(rng), ink(rng)], np.float32)
     count, parts = cv2.connectedComponents((shape > 0).view(np.uint8))
     filled = rng.random() < 0.7
-    lines = painted(shape, BLACK if filled and rng.random() < 0.5 else palette[rng.integers(4, size=count)][parts])
+    lines = painted(shape, BLACK if filled and rng.random() < 0.5 else _by_label(palette, parts, count, rng))
     if not filled:
         return lines
     count, holes = cv2.connectedComponents((shape < 250).view(np.uint8), connectivity=4)
     inside = (holes != holes[0, 0]).view(np.uint8) * np.uint8(255)
-    return over(lines, painted(inside, palette[rng.integers(4, size=count)][holes]))
+    return over(lines, painted(inside, _by_label(palette, holes, count, rng)))
+
+
+def _by_label(palette: np.ndarray, labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    return palette[rng.integers(len(palette), size=count)][labels]
 
 
 def dressed(layer: Layer, colour: np.ndarray, stroke: int, rng: np.random.Generator, share: float) -> Layer:

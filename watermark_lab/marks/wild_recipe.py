@@ -8,7 +8,7 @@ from watermark_lab.marks.blending import Layer, from_rgba, painted
 from watermark_lab.marks.fonts import all_fonts, icons
 from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
 from watermark_lab.marks.placing import rotated, scaled, tiled
-from watermark_lab.marks.sample import SPLITS, Sample, Split, free_spot
+from watermark_lab.marks.sample import SPLITS, Sample, Split
 from watermark_lab.marks.scenery import with_sign
 from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.marks.wording import pick
@@ -28,14 +28,18 @@ class WildRecipe:
             photo = with_sign(photo, self.typecases[split], rng)
         sample = Sample.unmarked(photo)
         for number in range(marks):
-            layout = rng.choice(list(_LAYOUTS), p=list(_LAYOUTS.values())) if number == 0 else "free"
-            getattr(self, f"_add_{layout}")(sample, split, rng)
+            layout = rng.choice(list(_LAYOUTS), p=list(_LAYOUTS.values()))
+            all_over = layout in ("tiled", "lines")
+            # An all-over mark stands alone.
+            getattr(self, f"_add_{'free' if all_over and number else layout}")(sample, split, rng)
+            if all_over and not number:
+                break
         return _as_published(sample, rng)
 
     def _add_free(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
         layer = self._design(sample, _log_uniform(rng, 0.045, 0.19), split, rng, dress=0.25)
         layer = _fitted(rotated(layer, pick(rng, [0, 0, 0, 0, rng.uniform(-45, 45), rng.uniform(-90, 90)])), sample)
-        if spot := free_spot(sample, layer.shape, rng):
+        if spot := sample.free_spot(layer.shape, rng):
             sample.add_mark(layer, *spot, 1 if rng.random() < 0.12 else rng.triangular(0.15, 0.42, 0.95))
 
     def _add_corner(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
@@ -45,7 +49,8 @@ class WildRecipe:
         margin = np.minimum(rng.integers(0, 25, 2), room)
         y = pick(rng, [margin[0], room[0] - margin[0], room[0] - margin[0]])
         x = pick(rng, [margin[1], margin[1], room[1] // 2, room[1] - margin[1], room[1] - margin[1]])
-        sample.add_mark(layer, int(x), int(y), min(1, rng.uniform(0.35, 1.2)))
+        if sample.is_free(int(x), int(y), layer.shape):
+            sample.add_mark(layer, int(x), int(y), min(1, rng.uniform(0.35, 1.2)))
 
     def _add_tiled(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
         layer = _fitted(self._design(sample, _log_uniform(rng, 0.03, 0.09), split, rng, dress=0.2), sample, 0.5)

@@ -32,7 +32,7 @@ _LATIN_FORMS = [
 
 
 def pick(rng: np.random.Generator, options: Sequence[T] | np.ndarray) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def name(rng: np.random.Generator) -> str:

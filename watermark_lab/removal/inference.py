@@ -58,7 +58,7 @@ class Remover:
         """Writes into `pixels` and `matte`, and returns whether it had to guess."""
         small = scaled(pixels, scale)
         restored, alpha, contrast = self._predict(small)
-        guessed = np.count_nonzero(alpha > _OPAQUE) > 0.2 * np.count_nonzero(alpha > 0.1)
+        guessed = bool(np.count_nonzero(alpha > _OPAQUE) > 0.2 * np.count_nonzero(alpha > 0.1))
         if mask is not None:
             marked = scaled(mask.view(np.uint8) * np.uint8(255), scale) > 0
             if np.count_nonzero(alpha[marked] > 0.05) < 0.05 * np.count_nonzero(marked):
@@ -71,7 +71,7 @@ class Remover:
             pixels[:] = restored
         else:
             apply_at_full_size(pixels, small, restored, alpha, contrast)
-        return bool(guessed)
+        return guessed
 
     def _predict(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The restored patch, the mark's alpha, and by how much the restoration raised local contrast."""

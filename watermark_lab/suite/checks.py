@@ -5,6 +5,8 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from omegaconf import DictConfig, OmegaConf
+
 from watermark_lab.errors import InputError
 
 Config = dict[str, Any]
@@ -62,7 +64,8 @@ def lookup(config: Config, key: str) -> Any:
     return reduce(lambda node, part: node.get(part) if isinstance(node, dict) else None, key.split("."), config)  # type: ignore[arg-type, return-value]
 
 
-def check(config: Config) -> None:
+def check_choices(config: DictConfig) -> None:
+    """That the groups suit each other. This comes first, since otherwise their interpolations fail obscurely."""
     task = config["task"]["name"]
     if not (Path(__file__).parents[1] / task / "models" / f"{config['model']['family']}.py").is_file():
         raise InputError(f"the model {config['model']['family']} is not one for task={task}")
@@ -70,6 +73,11 @@ def check(config: Config) -> None:
         raise InputError(f"that choice of data= is not one for task={task}")
     if "loss" in config and "loss" not in config["module"]:
         raise InputError(f"task={task} has no choice of loss: each of its models brings its own")
+    if OmegaConf.is_missing(config.data, "root"):
+        raise InputError("that choice of data= needs data.root=FOLDER")
+
+
+def check_values(config: Config) -> None:
     for key, (wanted, holds) in _RULES.items():
         if (value := lookup(config, key)) is not None and not holds(value):
             raise InputError(f"{key} must be {wanted}, not {value!r}")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from watermark_lab.files import atomic
@@ -33,8 +34,6 @@ def save_examples(path: Path, pictures: Sequence[np.ndarray], caption: str) -> N
 
 def save_curve(path: Path, curves: Mapping[str, pd.DataFrame]) -> None:
     """Each curve is a frame of two columns, x and y, under its label."""
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(6, 4), layout="constrained")
     axes = figure.subplots()
     for label, curve in curves.items():
@@ -44,5 +43,23 @@ def save_curve(path: Path, curves: Mapping[str, pd.DataFrame]) -> None:
     axes.grid(alpha=0.3)
     if any(curves):
         axes.legend()
+    _save(figure, path)
+
+
+def save_comparison(path: Path, means: pd.DataFrame, spreads: pd.DataFrame, varied: str) -> None:
+    """A panel for each metric (column), with a point for each setting (row)."""
+    figure = Figure(figsize=(2 + 2.2 * means.shape[1], 1.2 + 0.35 * len(means)), layout="constrained")
+    panels = figure.subplots(1, means.shape[1], sharey=True, squeeze=False)[0]
+    for axes, metric in zip(panels, means, strict=True):
+        axes.errorbar(means[metric], range(len(means)), xerr=spreads[metric].fillna(0), fmt="o", capsize=3)
+        axes.set(title=metric, ylim=(len(means) - 0.5, -0.5))
+        axes.locator_params(axis="x", nbins=4)
+        axes.grid(alpha=0.3)
+    panels[0].set_yticks(range(len(means)), means.index, parse_math=False)
+    panels[0].set_ylabel(varied)
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
     with atomic(path) as partial:
         figure.savefig(partial, dpi=130)

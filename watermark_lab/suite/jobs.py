@@ -14,11 +14,12 @@ from pathlib import Path
 from typing import cast
 
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
-from watermark_lab.suite.checks import Config, check
+from watermark_lab.suite.checks import Config, check_choices, check_values
 
 CONFIG_FILE = "config.yaml"
 METRICS_FILE = "metrics.json"
@@ -31,23 +32,25 @@ _REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_":
 def prepare(config: DictConfig, folder: Path, overrides: Sequence[str]) -> Config:
     """The checked config as plain values, with a `job` entry that names the job."""
     try:
+        check_choices(config)
         own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         job = cast(Config, OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
-    except MissingMandatoryValue as error:
-        raise InputError(f"this config needs {error.full_key}=…") from error
     except OmegaConfBaseException as error:
         raise InputError(str(error).splitlines()[0]) from error
-    check(job)
+    check_values(job)
     extends_own_run = job["train"] and job["ckpt_path"] and folder.resolve() in Path(job["ckpt_path"]).resolve().parents
-    if (folder / CONFIG_FILE).exists() and not extends_own_run and _essence(read_config(folder)) != _essence(job):
-        if (folder / LAST_CHECKPOINT).exists() or (folder / METRICS_FILE).exists():
-            raise InputError(f"{folder} holds a job with another config; choose another folder, or delete it")
+    holds_results = (folder / LAST_CHECKPOINT).exists() or (folder / METRICS_FILE).exists()
+    if holds_results and not extends_own_run and _essence(read_config(folder)) != _essence(job):
+        raise InputError(f"{folder} holds a job with another config; choose another folder, or delete it")
     name = f"{job['task']['name']} {job['model']['family']}"
     return job | {"job": {"name": name, "group": None, "varied": {}, "overrides": list(overrides)}}
 
 
 def read_config(folder: Path) -> Config:
-    return cast(Config, OmegaConf.to_container(OmegaConf.load(folder / CONFIG_FILE)))
+    try:
+        return cast(Config, OmegaConf.to_container(OmegaConf.load(folder / CONFIG_FILE)))
+    except (OSError, YAMLError) as error:
+        raise InputError(f"{folder} has no readable {CONFIG_FILE}") from error
 
 
 def read_metrics(folder: Path) -> dict[str, float] | None:

@@ -44,10 +44,10 @@ class SweepCallback(Callback):
         write_text(folder / _VARIED_FILE, json.dumps([o.get_key_element() for o in overrides if o.is_sweep_override()]))
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
-        from watermark_lab.suite.report import as_text, failures, results
+        from watermark_lab.suite.report import failures, write_report
 
         folder = Path(config.hydra.sweep.dir)
-        print(f"\n{as_text(results(folder))}\n\nThe jobs are in {folder}")
+        print(f"\n{write_report(folder)}\n\nThe jobs are in {folder}")
         if failed := failures(folder):
             sys.exit("\n".join(failed))
 

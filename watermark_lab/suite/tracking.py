@@ -1,11 +1,12 @@
 """Where a job's curves and pictures go: its folder, and W&B."""
 
-import hashlib
 import os
+import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from pytorch_lightning import Callback, LightningModule, Trainer
@@ -61,11 +62,12 @@ def _logged_in() -> bool:
     return wandb.login(prompt=False, verify=False)
 
 
+@rank_zero_only
 def _run_id(folder: Path) -> str:
     """The same for a resumed job, so that it continues its run."""
     path = folder / "wandb/id.txt"
     if not path.exists():
-        write_text(path, hashlib.sha1(os.urandom(16)).hexdigest()[:12])
+        write_text(path, secrets.token_hex(6))
     return path.read_text()
 
 
@@ -93,9 +95,8 @@ class Figures(Callback):
             if isinstance(logger, WandbLogger):
                 import wandb
 
-                plots = {
-                    name: wandb.plot.line(wandb.Table(dataframe=c), *c.columns, title=name)
-                    for name, c in curves.items()
-                }
-                media = {"examples": wandb.Image(str(sheet), caption=evaluation.caption), **plots}
+                media: dict[str, Any] = {"examples": wandb.Image(str(sheet), caption=evaluation.caption)}
+                for name, curve in curves.items():
+                    x, y = curve.columns
+                    media[name] = wandb.plot.line(wandb.Table(dataframe=curve), x, y, title=name)
                 logger.log_metrics({f"{split}/{name}": item for name, item in media.items()}, trainer.global_step)

@@ -45,7 +45,7 @@ def _fit_and_test(
     options, monitor, last = dict(config["trainer"]), config["task"]["monitor"], folder / LAST_CHECKPOINT
     max_time = options.pop("max_time")
     options["max_steps"] = options["max_steps"] or (-1 if max_time else config["task"]["default_steps"])
-    saving = {"dirpath": last.parent, "enable_version_counter": False}
+    saving: Config = {"dirpath": last.parent, "enable_version_counter": False}
     best = ModelCheckpoint(filename="best", monitor=monitor["metric"], mode=monitor["mode"], **saving)
     recent = ModelCheckpoint(
         filename="last", train_time_interval=timedelta(seconds=config["checkpoint_seconds"]), **saving
@@ -92,7 +92,7 @@ def _fit_and_test(
 
 
 def main(folder: Path) -> None:
-    for name in ("pytorch_lightning", "lightning_fabric", "huggingface_hub"):
+    for name in ("pytorch_lightning", "lightning_fabric", "huggingface_hub", "fontTools"):
         logging.getLogger(name).setLevel(logging.ERROR)
     # Advice that does not apply: the stream resumes where it was, and metrics are gathered from all ranks.
     warnings.simplefilter("ignore", PossibleUserWarning)

@@ -73,7 +73,9 @@ class TaskDataModule(LightningDataModule, ABC):
         return self._loader(split, sampler=shard, batch_size=None, collate_fn=_unchanged)
 
     def _loader(self, split: Split, **options: Any) -> DataLoader:
-        return DataLoader(self.samples(split), num_workers=self.workers, worker_init_fn=_one_thread, **options)
+        # Before workers are forked: they would inherit OpenCV's thread pool without its threads, and hang.
+        cv2.setNumThreads(0)
+        return DataLoader(self.samples(split), num_workers=self.workers, **options)
 
 
 class _Samples(Dataset):
@@ -114,7 +116,3 @@ def _batches(trainer: Trainer, size: int) -> Iterator[list[int]]:
 
 def _unchanged(sample: Any) -> Any:
     return sample
-
-
-def _one_thread(worker: int) -> None:
-    cv2.setNumThreads(1)

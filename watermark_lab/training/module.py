@@ -68,10 +68,9 @@ class TaskModule(LightningModule, ABC):
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
         terms = self.losses(batch)
         loss = torch.stack(list(terms.values())).sum()
-        if (self.global_step + 1) % self.trainer.log_every_n_steps == 0:
-            self.log("train/loss", loss, prog_bar=True, batch_size=1)
-            self.log_dict({f"train/{name}": term for name, term in terms.items()}, batch_size=1)
-            self.log_dict({f"train/{name}_share": term / loss for name, term in terms.items()}, batch_size=1)
+        self.log("train/loss", loss, prog_bar=True, batch_size=1)
+        self.log_dict({f"train/{name}": term for name, term in terms.items()}, batch_size=1)
+        self.log_dict({f"train/{name}_share": term / loss for name, term in terms.items()}, batch_size=1)
         return loss
 
     def validation_step(self, batch: tuple[int, Any], batch_idx: int) -> None:

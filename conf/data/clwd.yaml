@@ -1,0 +1,3 @@
+# CLWD.
+defaults: [lvw, _self_]
+layout: clwd

@@ -1,0 +1,3 @@
+defaults: [retinanet_full, _self_]
+family: faster_rcnn
+regions: 512

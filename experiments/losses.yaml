@@ -1,0 +1,9 @@
+# The paper's Table 2: L1, perceptual, and both.
+defaults:
+  - override /task: removal
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      loss: l1,perceptual,l1+perceptual

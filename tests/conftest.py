@@ -1,0 +1,85 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from PIL import Image, ImageOps
+
+# Tests run side by side, and never reach W&B's servers.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+for name in [name for name in os.environ if name.startswith("WANDB_")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Overrides that make a job of each task take a moment and download nothing."""
+    common = ["logger=csv", "trainer.max_steps=2", "loader.batch_size=2", "data.sizes.val=2", "data.sizes.test=3"]
+    return {
+        "removal": ["task=removal", "loss=l1", "model.width=2", *common],
+        "detection": ["task=detection", "model.pretrained=false", "model.working_side=96", *common],
+    }
+
+
+@pytest.fixture(scope="session")
+def compose():
+    """The checked config of a job."""
+    import hydra
+
+    from watermark_lab.suite.app import ROOT, register_experiments
+    from watermark_lab.suite.jobs import prepare
+
+    def compose(folder, *overrides):
+        register_experiments()
+        with hydra.initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
+            return prepare(hydra.compose("config", list(overrides)), folder, overrides)
+
+    return compose
+
+
+@pytest.fixture(scope="session")
+def job(compose):
+    """Run a job in this process, which spares the imports, and return its metrics."""
+    from omegaconf import OmegaConf
+
+    from watermark_lab.suite import worker
+
+    def job(folder, *overrides):
+        config = compose(folder, *overrides)
+        folder.mkdir(parents=True, exist_ok=True)
+        OmegaConf.save(config, folder / "config.yaml")
+        worker.run(folder)
+        return json.loads((folder / "metrics.json").read_text())
+
+    return job
+
+
+@pytest.fixture
+def suite(tmp_path):
+    """Run the real command, in an empty folder, as a user who is not logged in to W&B."""
+
+    def suite(*words, **env):
+        return subprocess.run(
+            [sys.executable, "-m", "watermark_lab", *map(str, words)],
+            cwd=tmp_path,
+            env={**os.environ, "HOME": str(tmp_path), **env},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=400,
+        )
+
+    return suite
+
+
+@pytest.fixture
+def photo_folder(tmp_path):
+    """Twelve different small photos, one of them in a subfolder."""
+    from skimage import data
+
+    (tmp_path / "photos/more").mkdir(parents=True)
+    for number in range(12):
+        photo = Image.fromarray(data.coffee()[number * 15 :, number * 25 :])
+        ImageOps.fit(photo, (160, 120)).save(tmp_path / "photos" / ("more" if number == 0 else "") / f"{number}.jpg")
+    return tmp_path / "photos"

@@ -1,0 +1,73 @@
+import re
+
+import pandas as pd
+import pytest
+import torch
+from omegaconf import OmegaConf
+
+from watermark_lab.errors import InputError
+from watermark_lab.networks import families
+from watermark_lab.suite.app import ROOT
+from watermark_lab.suite.hardware import fit_to_hardware
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        ("task=detection model=unet", "unet is not one for task=detection"),
+        ("task=detection loss=l1", "no choice of loss"),
+        ("task=retrieval data=builtin", "not one for task=retrieval"),
+        ("data=folder", "needs data.root="),
+        ("data=folder data.root=/no/such/folder", "data.root does not exist"),
+        ("data=folder data.root={empty}", "holds 0 pictures"),
+        ("loss.alpha=-1", "loss.alpha must be"),
+        ("loss=l1 loss.l1=0", "needs a positive weight"),
+        ("trainer.max_time=15", "DD:HH:MM:SS"),
+        ("loss=l1 +trainer.no_such_key=1", "no_such_key"),
+        ("+model.depth=3", "depth"),
+        ("data.recipe.opacity=[0.5,2]", "opacity must be a range"),
+        ("train=false", "needs a model to test"),
+        ("ckpt_path={empty}", "not a whole watermark_lab checkpoint"),
+        ("task=detection task.iou_thresholds=50", "between 0 and 1"),
+    ],
+)
+def test_a_wrong_config_gets_a_one_line_cause(overrides, cause, job, tmp_path):
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(InputError, match=re.escape(cause)) as raised:
+        job(tmp_path / "job", "logger=csv", *overrides.format(empty=tmp_path / "empty").split())
+    assert "\n" not in str(raised.value) and not (tmp_path / "job/checkpoints").exists()
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "experiments").glob("*.yaml")), ids=lambda path: path.stem)
+def test_every_job_of_every_experiment_composes(path, compose, tmp_path):
+    experiment = OmegaConf.load(path)
+    needed = [f"++data.root={tmp_path}", "weights=shipped"]
+    swept = OmegaConf.select(experiment, "hydra.sweeper.params", default={"seed": 0})
+    for key, values in swept.items():
+        for value in str(values).split(","):
+            config = compose(tmp_path / "job", f"experiment={path.stem}", f"{key}={value}", *needed)
+            assert config["model"]["family"] in families(config["task"]["name"])
+
+
+def test_the_papers_settings_are_an_experiment(compose, tmp_path):
+    config = compose(tmp_path, "experiment=paper_removal", "data.root=voc")
+    assert (config["optim"]["lr"], config["loader"]["batch_size"], config["loss"]["alpha"]) == (2e-4, 1, 1e-6)
+    assert config["model"]["width"] == 64 and config["task"]["crop"] is None
+
+
+@pytest.mark.parametrize(("native", "precision"), [(True, "bf16-mixed"), (False, "16-mixed")])
+def test_auto_suits_a_gpu(native, precision, compose, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: native)
+    monkeypatch.setattr("os.cpu_count", lambda: 8)
+    config = compose(tmp_path)
+    fit_to_hardware(config)
+    assert config["trainer"]["precision"] == precision and config["datamodule"]["workers"] > 0
+
+
+def test_a_time_limit_alone_sets_the_schedule(job, tiny, tmp_path):
+    limit = ["trainer.max_steps=null", "trainer.max_time=00:00:00:03", "task.default_steps=1"]
+    metrics = job(tmp_path, *tiny["removal"], *limit, "optim.schedule=[[0,1],[1,0]]", "trainer.log_every_n_steps=1")
+    rates = pd.read_csv(tmp_path / "history/version_0/metrics.csv")["train/lr"].dropna()
+    assert metrics["train/steps"] > 1 and "val/psnr" in metrics
+    assert rates.is_monotonic_decreasing and rates.iloc[-1] < rates.iloc[0] / 2

@@ -1,0 +1,66 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from omegaconf import OmegaConf
+from safetensors.torch import save_file
+
+from watermark_lab.errors import InputError
+from watermark_lab.networks import build_network, families, load_network, read_weights, save_weights
+from watermark_lab.suite.app import ROOT
+
+GOLDEN = Path(__file__).with_name("golden")
+MODELS = sorted(path.stem for path in (ROOT / "conf/model").glob("*.yaml") if not path.stem.endswith("_full"))
+
+
+def family_of(model):
+    config = OmegaConf.load(ROOT / f"conf/model/{model}.yaml")
+    return config.get("family") or family_of(config.defaults[0])
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_survives_saving_and_loading(model, compose, tmp_path):
+    (task,) = (task for task in ("detection", "removal", "retrieval") if family_of(model) in families(task))
+    spec = compose(tmp_path, f"task={task}", f"model={model}")["model"]
+    network, image = build_network(task, spec, download=False).eval(), torch.rand(2, 3, 64, 96)
+    save_weights(tmp_path / "weights.safetensors", task, spec, network.state_dict())
+    with torch.no_grad():
+        torch.testing.assert_close(load_network(task, tmp_path).cpu()(image), network(image))
+
+
+def test_weights_of_format_1_still_give_the_same_picture():
+    image = torch.linspace(0, 1, 3 * 16 * 16).view(1, 3, 16, 16)
+    restored = load_network("removal", GOLDEN / "weights-v1.safetensors").cpu()(image)["image"]
+    assert (restored - image).abs().max() > 0.01
+    np.testing.assert_allclose(restored.detach(), np.load(GOLDEN / "weights-v1-output.npy"), atol=1e-5)
+
+
+def test_a_checkpoint_of_format_1_still_resumes(job, tmp_path):
+    small = ["loss=l1", "logger=csv", "data.sizes.val=1", "data.sizes.test=1", "trainer.max_steps=5"]
+    job(tmp_path, *small, f"ckpt_path={GOLDEN / 'checkpoint-v1.ckpt'}")
+    state = torch.load(tmp_path / "checkpoints/last.ckpt", weights_only=True)["optimizer_states"][0]["state"]
+    assert state[0]["step"] == 5 and read_weights("removal", tmp_path)[0]["width"] == 1
+
+
+def test_unusable_weights_are_an_error(tmp_path):
+    spec, state = read_weights("removal", GOLDEN / "weights-v1.safetensors")
+    shutil.copy(GOLDEN / "checkpoint-v1.ckpt", tmp_path / "pickle")
+    save_file(state, tmp_path / "foreign")
+    save_file(state, tmp_path / "newer", {"version": "2", "task": "removal", "model": "{}"})
+    save_weights(tmp_path / "detector", "detection", spec, state)
+    save_weights(tmp_path / "misfit", "removal", spec | {"width": 2}, state)
+    save_weights(tmp_path / "import", "removal", {"family": "os.system"}, state)
+    causes = {
+        "missing": "cannot read",
+        "pickle": "cannot read",
+        "foreign": "not written by",
+        "newer": "version 2",
+        "detector": "holds a detection model",
+        "misfit": "do not fit",
+        "import": "not a removal model",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(InputError, match=cause):
+            load_network("removal", tmp_path / name)
