@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import importlib
+import warnings
 from typing import Any
 
 import click
@@ -68,3 +69,5 @@ def main() -> None:
 
     Exit status: 0 when every input was handled, 1 when one failed, 2 for a wrong call.
     """
+    # Pillow warns of oddities that change nothing, without naming the file.
+    warnings.filterwarnings("ignore", module="PIL")

@@ -11,7 +11,7 @@ import cv2
 import imagecodecs
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
+from PIL import AvifImagePlugin, ExifTags, Image, PngImagePlugin, TiffImagePlugin
 
 from watermark_lab.images.orientation import orientation_of, to_upright
 from watermark_lab.images.reading import PictureSource, as_8_bit, checked_array, open_still, samples_of
@@ -116,6 +116,8 @@ def _decode(image: Image.Image, path: Path | None) -> Decoded:
     orientation = orientation_of(image)
     upright = np.ascontiguousarray(to_upright(samples, orientation))
     info = {str(key): value for key, value in image.info.items()}
+    if isinstance(image, AvifImagePlugin.AvifImageFile):
+        info["exif"] = image._decoder.get_info()[4]  # Pillow's own copy may be rewritten, and then has lost its ©
     return Decoded(upright, image.format, image.mode, orientation, info, getattr(image, "n_frames", 1))
 
 

@@ -144,7 +144,6 @@ def _naming_failures(name: object) -> Iterator[None]:
         raise InputError(f"{name}: not a picture, or not in a supported format") from error
     except Image.DecompressionBombError as error:
         raise InputError(f"{name}: {_TOO_LARGE}") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        # Each decoder reports a damaged file with its own choice of these.
+    except Exception as error:  # the decoders report a damaged file with errors that share no base class
         cause = getattr(error, "strerror", None) or str(error).strip()
         raise InputError(f"{name}: {cause}") from error

@@ -46,7 +46,7 @@ def write_picture(picture: Picture, path: Path, *, as_png: bool = False) -> list
                 _REWRITERS[decoded.format](picture, source, partial)
             else:
                 png.convert(picture, partial)
-        except (ValueError, RuntimeError) as error:
+        except Exception as error:  # the encoders' errors, as for damaged metadata, share no base class
             raise InputError(f"{path}: cannot be written: {error}") from error
     return _losses(picture, is_converted)
 

@@ -24,6 +24,7 @@ from watermark_lab.marks.placing import scaled
 TEXT_LIMIT = 300
 
 _SMALLEST_DRAWING = 1024  # smaller marks are shrunk from this, so that hinting does not change their shape
+_LARGEST_DRAWING = 4096
 _OUTLINE_WIDTH, _OUTLINE_ALPHA = 0.035, 150
 _LINE_HEIGHT = 1.25
 
@@ -46,6 +47,8 @@ class Artwork:
     @classmethod
     def from_text(cls, text: str, colour: str = "white", font: Path | None = None) -> Artwork:
         """With a thin contrasting outline, so that it shows on any background."""
+        if not text.strip():
+            raise InputError("the text is blank")
         if len(text) > TEXT_LIMIT:
             raise InputError(f"the text has {len(text)} characters; the limit is {TEXT_LIMIT}")
         try:
@@ -58,7 +61,7 @@ class Artwork:
 
     def _layer(self, longest_side: int, icc_profile: bytes | None = None) -> Layer:
         """Shared between calls, so never to be changed in place."""
-        drawing = self._draw(_SMALLEST_DRAWING * math.ceil(longest_side / _SMALLEST_DRAWING))
+        drawing = self._draw(min(_SMALLEST_DRAWING * math.ceil(longest_side / _SMALLEST_DRAWING), _LARGEST_DRAWING))
         if icc_profile:
             drawing = _in_profile(drawing, icc_profile)
         return scaled(from_rgba(np.asarray(drawing)), longest_side / max(drawing.size))
@@ -119,14 +122,14 @@ def _lettering(lines: list[list[tuple[Font, str]]], ink: tuple[int, ...], side: 
     def widths(size: int) -> list[float]:
         return [sum(font.sized(size).getlength(run) for font, run in line) for line in lines]
 
-    size = max(48, round(side * 100 / max([*widths(100), 100 * len(lines), 1])))
-    width = max(widths(size), default=0)
-    canvas_size = round(width + 2 * size), round(size * (_LINE_HEIGHT * len(lines) + 2))
+    size = max(48, round(side * 100 / max([*widths(100), 100 * len(lines)])))
+    width = max(widths(size))
+    canvas_size = round(width + size), round(size * (_LINE_HEIGHT * len(lines) + 1))
 
     def coverage(stroke: float) -> Image.Image:
         canvas = Image.new("L", canvas_size)
         for row, (line, line_width) in enumerate(zip(lines, widths(size), strict=True)):
-            x, y = size + (width - line_width) / 2, size * (2 + _LINE_HEIGHT * row)
+            x, y = (size + width - line_width) / 2, size * (1.5 + _LINE_HEIGHT * row)
             for font, run in line:
                 ImageDraw.Draw(canvas).text((x, y), run, 255, font.sized(size), anchor="ls", stroke_width=stroke)
                 x += font.sized(size).getlength(run)

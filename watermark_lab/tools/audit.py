@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 import itertools
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,12 @@ from watermark_lab.marks.sample import box_around
 from watermark_lab.marks.stamping import lay_mark
 from watermark_lab.marks.stamping_artwork import Artwork
 from watermark_lab.marks.stamping_style import Style
+from watermark_lab.removal.same_mark import NoSharedMarkError, SharedMark
 from watermark_lab.tools.audit_results import Audit, Example, Variant
 from watermark_lab.tools.detect import read_shrunk
 from watermark_lab.tools.pictures import Pictures, listed
 from watermark_lab.tools.remove import Eraser
+from watermark_lab.tools.shared_mark import estimate_shared_mark
 from watermark_lab.tools.stamp import Mark
 
 WEB_SIDE = 640
@@ -89,7 +92,8 @@ class Trial:
 
     def __init__(self, name: str, style: Style, artwork: Artwork, eraser: Eraser) -> None:
         self._name, self._style, self._artwork = name, style, artwork
-        self._eraser = copy.copy(eraser)  # the models are shared, and the mark that it learns is its own
+        self._eraser = eraser
+        self._shared_mark: SharedMark | None = None
         self._rows: list[tuple[float, ...]] = []
         self._examples: list[tuple[float, Example]] = []
 
@@ -97,7 +101,10 @@ class Trial:
         stamped = [self._stamped(photo) for photo in photos]
         # Whoever wants the mark gone can see it, so the attack is told where it is in the first few.
         hints = [(index, box.tolist()) for index, (_, under) in enumerate(stamped[:2]) for box in box_around(under)]
-        self._eraser.learn([pixels for pixels, _ in stamped], hints)
+        with suppress(NoSharedMarkError):
+            self._shared_mark = estimate_shared_mark(
+                [pixels for pixels, _ in stamped], self._eraser.finder, hints, however_rough=True
+            )
 
     def measure(self, photo: np.ndarray) -> None:
         stamped, under = self._stamped(photo)
@@ -105,11 +112,14 @@ class Trial:
             return  # the mark does not show on this one
         found = self._eraser.finder.find_one(stamped)
         blind = self._eraser.remover.restore(stamped, found.boxes if found.watermarked else box_around(under)).pixels
-        shared_mark = self._eraser.shared_mark
-        unblended = shared_mark.unblend(stamped) if shared_mark else None
-        pictures = stamped, blind, unblended.pixels if unblended else blind
+        unblended = self._shared_mark and self._shared_mark.unblend(stamped, most_leftover=math.inf)
 
-        errors = [_rms(pixels[under], photo[under]) for pixels in pictures]
+        def error(pixels: np.ndarray) -> float:
+            return _rms(pixels[under], photo[under])
+
+        # An attacker would look at both results and keep the better.
+        pictures = stamped, blind, min(blind, unblended.pixels, key=error) if unblended else blind
+        errors = [error(pixels) for pixels in pictures]
         self._rows.append((_rms(stamped, photo), found.watermarked, *errors))
         if len(self._examples) < _LEARNING_PHOTOS:
             example = Example(*(_crop(pixels, under) for pixels in (photo, *pictures)))
@@ -120,7 +130,7 @@ class Trial:
             raise InputError(f"the mark ({self._name}) does not show on any of the photos")
         visibility, detected, stamped, blind, same_mark = np.mean(self._rows, axis=0).tolist()
         _, typical = sorted(self._examples, key=lambda entry: entry[0])[len(self._examples) // 2]
-        learnt = same_mark if self._eraser.shared_mark else None
+        learnt = same_mark if self._shared_mark else None
         return Variant(self._name, self._style, len(self._rows), visibility, detected, stamped, blind, learnt, typical)
 
     def _stamped(self, photo: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,16 +13,14 @@ import cv2
 import numpy as np
 
 from watermark_lab.errors import InputError
-from watermark_lab.images import Picture, PictureSource, read_rgb, upright_size
+from watermark_lab.images import Picture, PictureSource, upright_size
 from watermark_lab.marks.sample import box_around
 from watermark_lab.removal.inference import Remover, Restoration
 from watermark_lab.tools.detect import Finder
 from watermark_lab.tools.pictures import Edited, Pictures, one_or_all
 
 if TYPE_CHECKING:
-    from watermark_lab.removal.same_mark import Hint, SharedMark
-
-_HINT_SCORE = 0.05  # a weak box still makes a good start, since a wrong one only costs time
+    from watermark_lab.removal.same_mark import SharedMark
 
 
 @dataclass
@@ -79,33 +76,17 @@ class Eraser:
         self.remover = _shipped_remover() if weights is None else Remover(weights)
         self.shared_mark: SharedMark | None = None
 
-    def learn(self, pictures: Iterable[PictureSource], hints: Iterable[Hint] = ()) -> str | None:
-        """Estimate the mark that the first of these pictures share, for `erase` to use; or return why not."""
-        from watermark_lab.removal import same_mark  # SciPy's solvers would slow every start
+    def learn(self, pictures: Iterable[PictureSource]) -> str | None:
+        """Estimate the mark that these pictures share, for `erase` to use; or return why that failed."""
+        # Imported here, since SciPy's solvers would slow every start.
+        from watermark_lab.removal.same_mark import NoSharedMarkError
+        from watermark_lab.tools.shared_mark import estimate_shared_mark
 
         if self.mask is not None:
             raise InputError("--same-mark finds the mark itself, so it takes no --mask")
-        sources, previews, boxes = [], [], []
-        for source in pictures:
-            try:
-                preview = same_mark.Preview(read_rgb(source, same_mark.PREVIEW_SIDE), upright_size(source))
-            except InputError:
-                continue  # `erase` names it in its turn
-            sources.append(source)
-            previews.append(preview)
-            found = self.finder.find_one(preview.pixels, _HINT_SCORE)
-            if len(found.boxes):
-                boxes.append(
-                    (found.score, len(sources) - 1, found.boxes[0] * preview.size[0] / preview.pixels.shape[1])
-                )
-            if len(sources) == same_mark.MOST_PICTURES:
-                break
-        detected = ((index, box.tolist()) for _, index, box in sorted(boxes, key=lambda entry: -entry[0]))
         try:
-            self.shared_mark = same_mark.learn_shared_mark(
-                previews, list(itertools.chain(hints, detected)), lambda index: read_rgb(sources[index])
-            )
-        except same_mark.NoSharedMarkError as error:
+            self.shared_mark = estimate_shared_mark(pictures, self.finder)
+        except NoSharedMarkError as error:
             return f"No shared mark: {error}. Each picture is treated alone."
         return None
 
@@ -122,11 +103,11 @@ class Eraser:
         boxes = self.finder.find_one(source).boxes
         if self.shared_mark and (unblended := self.shared_mark.unblend(picture.rgb())):
             # A picture may carry a mark of its own beside the shared one.
-            others = boxes[[_covered_share(box, unblended.matte) < 0.01 for box in boxes]]
+            others = boxes[~unblended.covers(boxes)]
             restoration = self.remover.restore(unblended.pixels, others)
             np.maximum(restoration.matte, unblended.matte, out=restoration.matte)
             restoration.guessed |= unblended.guessed
-            return _painted(picture, restoration, np.vstack([box_around(unblended.matte > 0), others]), "same-mark")
+            return _painted(picture, restoration, np.vstack([unblended.box, others]), "same-mark")
         if not len(boxes):
             return Removal(picture, boxes)
         return _painted(picture, self.remover.restore(picture.rgb(), boxes), boxes, "blind")
@@ -135,12 +116,6 @@ class Eraser:
 def _painted(picture: Picture, restoration: Restoration, boxes: np.ndarray, method: str) -> Removal:
     picture.paint(restoration.pixels)
     return Removal(picture, boxes, method, restoration.matte, restoration.guessed)
-
-
-def _covered_share(box: np.ndarray, matte: np.ndarray) -> float:
-    left, top, right, bottom = box.round().astype(int)
-    inside = matte[top:bottom, left:right]
-    return np.count_nonzero(inside) / max(inside.size, 1)
 
 
 def _read_mask(source: PictureSource) -> np.ndarray:

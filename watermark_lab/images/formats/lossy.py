@@ -15,13 +15,14 @@ from typing import Any
 import numpy as np
 import pillow_heif
 
+from watermark_lab.images.formats import exif
 from watermark_lab.images.orientation import to_stored
 from watermark_lab.images.picture import Picture
 from watermark_lab.images.reading import as_image
 
 Encoder = Callable[..., bytes]
 
-_QUALITIES = range(56, 101, 4)
+_QUALITIES = range(56, 100, 4)
 _HEADROOM = 1.4  # a second generation needs more bytes to look like the first
 _PATCH, _PATCHES_A_SIDE = 128, 4
 _HEIF_TILE = 1024  # x265 takes memory by the frame, and phones write tiles too
@@ -35,7 +36,7 @@ def rewrite_webp(picture: Picture, source: Path, path: Path) -> None:
     if _is_lossless_webp(source):
         path.write_bytes(encode(_stored(picture), lossless=True, **_metadata(picture)))
     else:
-        path.write_bytes(_encoded_like(source, picture, encode, _metadata(picture)))
+        path.write_bytes(_encoded_like(source, _stored(picture), encode, _metadata(picture)))
 
 
 def rewrite_avif(picture: Picture, source: Path, path: Path) -> None:
@@ -45,7 +46,10 @@ def rewrite_avif(picture: Picture, source: Path, path: Path) -> None:
     def encode(samples: np.ndarray, **options: Any) -> bytes:
         return _saved(samples, "AVIF", subsampling=chroma, speed=8, **options)
 
-    encoded = bytearray(_encoded_like(source, picture, encode, _metadata(picture)))
+    metadata = _metadata(picture)
+    if "exif" in metadata:  # AVIF turns by a box of its own, so the picture is written upright
+        metadata["exif"] = exif.without_orientation(metadata["exif"])
+    encoded = bytearray(_encoded_like(source, picture.decoded.samples, encode, metadata))
     # Pillow labels everything sRGB, though it converts nothing: put back the primaries and the transfer curve.
     old, new = header.find(b"colrnclx"), encoded.find(b"colrnclx", 0, _HEADER_BYTES)
     if old >= 0 and new >= 0:
@@ -66,16 +70,15 @@ def rewrite_heif(picture: Picture, source: Path, path: Path) -> None:
         return encoded.getvalue()
 
     further = {key: info[key] for key in ("icc_profile_type", "metadata") if key in info}
-    path.write_bytes(_encoded_like(source, picture, encode, _metadata(picture) | further))
+    path.write_bytes(_encoded_like(source, _stored(picture), encode, _metadata(picture) | further))
 
 
 def is_deep_avif(path: Path) -> bool:
     return bool(_av1_flags(_header(path)) & 0b0100_0000)
 
 
-def _encoded_like(source: Path, picture: Picture, encode: Encoder, metadata: dict[str, Any]) -> bytes:
+def _encoded_like(source: Path, samples: np.ndarray, encode: Encoder, metadata: dict[str, Any]) -> bytes:
     """Encode at the lowest quality that spends as many bytes a pixel as the source did."""
-    samples = _stored(picture)
     sample = _mosaic(samples)
     source_bytes = source.stat().st_size - sum(len(block) for block in metadata.values())
     budget = _HEADROOM * source_bytes * sample.size / samples.size

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image, TiffTags
+from PIL import TiffTags
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
+from watermark_lab.images.formats import exif
 from watermark_lab.images.picture import Picture
 
 _UNCOMPRESSED, _LZW, _DEFLATE = 1, 5, 8
@@ -58,17 +59,15 @@ def descriptive_tags(path: Path) -> ImageFileDirectory_v2:
     tags = ImageFileDirectory_v2()
     with TiffImageFile(path) as image:
         for tag in image.tag_v2.keys() - _STORAGE_TAGS:
-            if tag in (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo):
+            if tag in exif.DIRECTORIES:
                 tags.tagtype[tag] = TiffTags.LONG
-                tags[tag] = _directory(image, tag)
+                tags[tag] = exif.directory(image.getexif(), tag)
             elif tag == Tag.IPTCNAA:  # bytes, though Photoshop declares them as 32-bit numbers
                 tags.tagtype[tag] = TiffTags.UNDEFINED
                 tags[tag] = image.tag_v2._tagdata[tag]
             else:
-                value = image.tag_v2[tag]
                 tags.tagtype[tag] = image.tag_v2.tagtype[tag]
-                # Pillow reads text as Latin-1 but writes ASCII, which would turn a © into a question mark.
-                tags[tag] = value.encode("latin-1") if isinstance(value, str) else value
+                tags[tag] = exif.as_written(image.tag_v2[tag])
     return tags
 
 
@@ -79,15 +78,6 @@ def as_exif(tags: ImageFileDirectory_v2) -> bytes | None:
     block = io.BytesIO()
     tags.save(block)
     return block.getvalue() if tags else None
-
-
-def _directory(image: Image.Image, pointer: int) -> dict[int, object]:
-    entries = image.getexif().get_ifd(pointer)
-    return {
-        tag: value.encode("latin-1") if isinstance(value, str) and not value.isascii() else value
-        for tag, value in entries.items()
-        if tag != ExifTags.IFD.Interop
-    }
 
 
 def _compressed(rows: np.ndarray, compression: int) -> bytes:

@@ -5,6 +5,15 @@
 
 from watermark_lab.removal.same_mark.consensus import PREVIEW_SIDE, Preview
 from watermark_lab.removal.same_mark.learning import MOST_PICTURES, Hint, NoSharedMarkError, learn_shared_mark
-from watermark_lab.removal.same_mark.shared_mark import SharedMark
+from watermark_lab.removal.same_mark.shared_mark import MOST_LEFTOVER, SharedMark
 
-__all__ = ["MOST_PICTURES", "PREVIEW_SIDE", "Hint", "NoSharedMarkError", "Preview", "SharedMark", "learn_shared_mark"]
+__all__ = [
+    "MOST_LEFTOVER",
+    "MOST_PICTURES",
+    "PREVIEW_SIDE",
+    "Hint",
+    "NoSharedMarkError",
+    "Preview",
+    "SharedMark",
+    "learn_shared_mark",
+]

@@ -11,13 +11,14 @@ import numpy as np
 
 from watermark_lab.images.reading import shrink
 from watermark_lab.marks.blending import Window
-from watermark_lab.removal.same_mark.matching import Match, edge_features, matches
+from watermark_lab.removal.same_mark.matching import Match, edge_features, matches, signed_like
 from watermark_lab.removal.same_mark.placement import Placement
 
 Size = tuple[int, int]
 
 PREVIEW_SIDE = 1024
-FOUND = 7.0  # the score from which a match is no longer chance
+ANY_SIZE = [1.05**step for step in range(-10, 11)]
+FOUND = 10.0  # the score from which a match is no longer chance
 
 # Batch tools keep a mark's size in pixels, or tie it to one measure of the picture.
 _SIZE_RULES: tuple[Callable[[int, int], float], ...] = (
@@ -28,11 +29,11 @@ _SIZE_RULES: tuple[Callable[[int, int], float], ...] = (
     lambda width, height: height,
     math.hypot,
 )
-_OTHER_SCALES = [1.06**step for step in range(-11, 12) if step]
 _TEMPLATE_PIXELS = 12_000
 _LEAST_SIDE, _MOST_SIDE = 256, 768  # of the first picture, as it is searched
 _TRIAL_PICTURES = 10
-_ROUNDS = 3
+_ROUNDS = 4
+_ENOUGH_TO_OUTLINE = 7
 
 
 @dataclass
@@ -64,20 +65,19 @@ class Pattern:
     template: np.ndarray
     expected_scale: Callable[[Size], float]
 
-    def search(self, preview: Preview, limit: int = 1, *, any_size: bool = False) -> list[Match]:
-        expected = self.expected_scale(preview.size)
-        found = matches(preview.features(expected), self.template, expected, limit)
-        if any_size and found[0].score < FOUND:
-            scales = (expected * factor for factor in _OTHER_SCALES)
-            others = [matches(preview.features(scale), self.template, scale, limit) for scale in scales]
-            return max(found, *others, key=lambda candidates: candidates[0].score)
-        return found
+    def search(self, preview: Preview, factors: Sequence[float] = (1,), limit: int = 1) -> list[Match]:
+        """The best places, at the best of these multiples of the expected scale."""
+        scales = [self.expected_scale(preview.size) * factor for factor in factors]
+        found = (matches(preview.features(scale), self.template, scale, limit) for scale in scales)
+        return max(found, key=lambda candidates: candidates[0].score)
 
 
 @dataclass(frozen=True)
 class Consensus:
     pattern: Pattern
     placements: dict[int, Placement]  # by the index of the picture
+    score: float  # the sum over those pictures
+    any_size: bool  # whether the mark's size follows no rule
 
 
 def find_consensus(previews: Sequence[Preview], first: int, box: Sequence[float], *, any_size: bool) -> Consensus:
@@ -86,33 +86,48 @@ def find_consensus(previews: Sequence[Preview], first: int, box: Sequence[float]
     by_area = math.sqrt(abs((box[2] - box[0]) * (box[3] - box[1])) / _TEMPLATE_PIXELS)
     scale = max(1.0, longest / _MOST_SIDE, min(by_area, longest / _LEAST_SIDE))
     frame = previews[first].features(scale)
-    left, top, right, bottom = np.maximum(np.divide(box, scale) + np.array([-3, -3, 3, 3]), 0).astype(int).tolist()
-    extent = np.s_[top:bottom, left:right]
+    left, top, right, bottom = np.clip(np.divide(box, scale), 0, frame.shape[1::-1] * 2).astype(int).tolist()
+    extent = np.s_[max(top - 3, 0) : bottom + 3, max(left - 3, 0) : right + 3]
     pattern = _with_best_size_rule(frame[extent], previews, first, scale)
 
     # Each picture's features, moved so that its mark lies where the first picture has it.
-    aligned = {first: frame}
+    total, aligned, before = frame, {first: frame}, 0
     found: dict[int, Match] = {}
     for round_ in range(_ROUNDS):
-        total = _added(aligned.values())
         for index, preview in enumerate(previews):
             # A picture would match its own share of the average, mark or no mark.
             others = (total - aligned.get(index, 0) if len(aligned) > 1 else frame)[extent]
-            found[index] = Pattern(others, pattern.expected_scale).search(preview, any_size=any_size)[0]
+            factors = ANY_SIZE if any_size else [1.0]
+            if any_size and round_ and found[index].score >= FOUND:
+                factor = found[index].placement.scale / pattern.expected_scale(preview.size)
+                factors = [factor * 1.02**step for step in (0, -1, 1)]
+            found[index] = Pattern(others, pattern.expected_scale).search(preview, factors)[0]
         ranked = sorted(found, key=lambda index: -found[index].score)
-        kept = [index for rank, index in enumerate(ranked) if found[index].score >= FOUND or rank < 5 - round_]
+        # One picture is a noisy template, so at first the likeliest matches are trusted, however weak.
+        kept = [index for rank, index in enumerate(ranked) if found[index].score >= FOUND or rank < 8 - 2 * round_]
         corners = {index: found[index].placement.moved(-extent[1].start, -extent[0].start) for index in kept}
-        aligned = {index: _in_frame(previews[index], corner, frame.shape) for index, corner in corners.items()}
-        extent = _agreed_extent(list(aligned.values())) or extent
-        if round_ and found[ranked[min(3, len(ranked) - 1)]].score < FOUND:
+        total, aligned = np.zeros_like(frame), {}
+        for index, corner in corners.items():
+            aligned[index] = signed_like(_in_frame(previews[index], corner, frame.shape), total)
+            total += aligned[index]
+        confident = sum(match.score >= FOUND for match in found.values())
+        if confident >= _ENOUGH_TO_OUTLINE:
+            extent = _agreed_extent(list(aligned.values())) or extent
+        if round_ and (confident < 3 or confident == before >= _ENOUGH_TO_OUTLINE or confident == len(previews)):
             break
+        before = confident
 
     placements = {
         index: corner.moved(extent[1].start, extent[0].start)
         for index, corner in corners.items()
         if found[index].score >= FOUND
     }
-    return Consensus(Pattern(_added(aligned.values())[extent], pattern.expected_scale), placements)
+    return Consensus(
+        Pattern(total[extent], pattern.expected_scale),
+        placements,
+        sum(found[index].score for index in placements),
+        any_size,
+    )
 
 
 def _with_best_size_rule(template: np.ndarray, previews: Sequence[Preview], first: int, scale: float) -> Pattern:
@@ -146,7 +161,7 @@ def _agreed_extent(aligned: list[np.ndarray]) -> Window | None:
     separate = cv2.transform(_added(map(np.square, aligned)), add_channels)
     # 1 for unrelated pictures, and the number of pictures where they all agree.
     agreement = cv2.blur(shared, (5, 5)) / (cv2.blur(separate, (5, 5)) + 0.02 * len(aligned))
-    agreed = agreement > max(2.2, 0.25 * np.quantile(agreement, 0.999))
+    agreed = agreement > max(2.2, 0.18 * np.quantile(agreement, 0.999))
     _, _, parts, _ = cv2.connectedComponentsWithStats(agreed.view(np.uint8))
     parts = parts[1:][parts[1:, cv2.CC_STAT_AREA] >= 30]
     if not len(parts):

@@ -15,6 +15,7 @@ from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION, unblended
 from watermark_lab.removal.same_mark.placement import Placement
 
 _STEPS = 4
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _SETTLED = 0.06  # pixels
 _STRENGTHS = (0.4, 2.5)
 _NOISE_ENERGY = 12.0
@@ -64,7 +65,7 @@ def restored(pixels: np.ndarray, laid: Layer) -> np.ndarray:
 
     # Photos hold little fine detail in colour, and JPEG does most of its damage there.
     brightness = cv2.cvtColor(cv2.cvtColor(ghost.photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    return smoothed(brightness, caution=0.6, sigma=1.1) + smoothed(ghost.photo - brightness, caution=25, sigma=2)
+    return smoothed(brightness, caution=0.4, sigma=1.1) + smoothed(ghost.photo - brightness, caution=15, sigma=2)
 
 
 class _Ghost:
@@ -75,10 +76,14 @@ class _Ghost:
         magnification = 1 / np.maximum(1 - laid[..., 3], 0.3)
         self.mark_energy = _edge_energy(_effect(laid, cv2.blur(self.photo, (5, 5)))) * magnification**2
         energy = _edge_energy(self.photo) + _NOISE_ENERGY
-        is_plain = np.exp(-self.mark_energy / (0.01 * self.mark_energy.max() + 1e-6))
-        self.texture = _weighted_mean(energy, is_plain, 4)
-        weight = self.mark_energy / (self.texture + 0.01 * cv2.blur(self.mark_energy, (9, 9))) ** 2
-        self.excess = float((weight * (energy - self.texture)).sum() / ((weight * self.mark_energy).sum() + 1e-9))
+        # The texture is read a little away from the mark's edges, where a misplaced ghost would lie.
+        edges = _edge_energy(laid[..., :3] - laid[..., 3:] / 2) + 0.1 * _edge_energy(cv2.merge([laid[..., 3]] * 3))
+        is_plain = np.exp(-cv2.dilate(edges, _NEIGHBOURS) / (0.01 * edges.max() + 1e-9))
+        self.texture = _weighted_mean(energy, is_plain, 5)
+        weight = (1 - is_plain) / (self.texture + 0.01 * cv2.blur(self.mark_energy, (9, 9)))
+        # A ghost is no stronger than its mark; more than that is an edge of the photo.
+        surplus = np.minimum(energy - self.texture, cv2.dilate(self.mark_energy, _NEIGHBOURS))
+        self.excess = float((weight * surplus).sum() / ((weight * self.mark_energy).sum() + 1e-9))
 
 
 def _correction(pixels: np.ndarray, placement: Placement, layer: Layer) -> list[float]:

@@ -14,7 +14,7 @@ from watermark_lab.errors import InputError
 from watermark_lab.marks.blending import Layer
 from watermark_lab.removal.same_mark.consensus import Consensus, Preview, find_consensus
 from watermark_lab.removal.same_mark.fitting import refined
-from watermark_lab.removal.same_mark.matching import features_at, nudged
+from watermark_lab.removal.same_mark.matching import features_at, nudged, signed_like
 from watermark_lab.removal.same_mark.matte import View, improved, support_of, unblended, with_zero_background
 from watermark_lab.removal.same_mark.placement import Placement
 from watermark_lab.removal.same_mark.shared_mark import Canvas, SharedMark
@@ -24,8 +24,10 @@ Hint = tuple[int, Sequence[float]]  # a picture's index, and a rough xyxy box ar
 FEWEST_PICTURES = 10
 MOST_PICTURES = 60  # more would cost time and memory, and add little
 
-_MOST_HINTS = 5
-_CANVAS_PIXELS = 600_000
+_MOST_HINTS = 4
+_MOST_OF_THEM = 0.6  # with a smaller share of the pictures lined up, other sizes of the mark are searched
+_CANVAS_PIXELS = 2_000_000
+_SAMPLE_PIXELS, _FEWEST_SAMPLES = 4_000_000, 20
 _FREE_ROUNDS, _SUPPORTED_ROUNDS = 3, 3
 
 
@@ -57,25 +59,27 @@ def learn_shared_mark(
             f"no one mark was found on {FEWEST_PICTURES} different pictures among the {len(previews)} examined"
         )
     canvas = _canvas_for(consensus)
-    samples = [_Sample(*canvas.crop(read_whole(i), canvas.placed(place))[:2]) for i, place in placements.items()]
+    # A large canvas, as of a tiled mark, makes do with fewer pictures.
+    chosen = list(placements.items())[: max(_FEWEST_SAMPLES, _SAMPLE_PIXELS // math.prod(canvas.shape))]
+    samples = [_Sample(*canvas.crop(read_whole(index), canvas.placed(place))[:2]) for index, place in chosen]
     template = _align(samples, canvas)
-    return SharedMark(_estimate(samples, canvas), len(samples), consensus.pattern, canvas, template)
+    layer = _estimate(samples, canvas)
+    leftover = float(np.median([refined(sample.pixels, sample.placement, layer)[1] for sample in samples[:11]]))
+    return SharedMark(layer, len(samples), leftover, consensus.pattern, consensus.any_size, canvas, template)
 
 
 def _best_consensus(previews: Sequence[Preview], hints: Sequence[Hint]) -> Consensus:
     # A whole picture is the last resort: it lines up a tiled mark, or one that is always in the same place.
-    starts = [*hints[:_MOST_HINTS], (0, (0, 0, *previews[0].size))]
     tried = []
-    for start in starts:
-        tried.append((find_consensus(previews, *start, any_size=False), start))
-        if len(tried[-1][0].placements) >= max(FEWEST_PICTURES, len(previews) / 2):
-            return tried[-1][0]
-    best, start = max(tried, key=lambda attempt: len(attempt[0].placements))
-    return (
-        best
-        if len(best.placements) >= FEWEST_PICTURES or not hints
-        else find_consensus(previews, *start, any_size=True)
-    )
+    for start in [*hints[:_MOST_HINTS], (0, (0, 0, *previews[0].size))]:
+        tried.append(find_consensus(previews, *start, any_size=False))
+        if len(tried[-1].placements) >= FEWEST_PICTURES:
+            break
+    if hints and len(tried[-1].placements) < _MOST_OF_THEM * len(previews):
+        _, start = max(zip(tried, hints[:_MOST_HINTS], strict=False), key=lambda attempt: attempt[0].score)
+        tried.append(find_consensus(previews, *start, any_size=True))
+    # Searching more sizes finds a little more by chance alone.
+    return max(tried, key=lambda consensus: consensus.score * (0.85 if consensus.any_size else 1))
 
 
 def _without_repeated_scenes(placements: dict[int, Placement], previews: Sequence[Preview]) -> dict[int, Placement]:
@@ -97,7 +101,7 @@ def _canvas_for(consensus: Consensus) -> Canvas:
     if count < 0.6 * len(scales):
         fineness = scales[len(scales) * 3 // 4]
     height, width = consensus.pattern.template.shape[:2]
-    if height * width * fineness**2 > 4 * _CANVAS_PIXELS:
+    if height * width * fineness**2 > _CANVAS_PIXELS:
         fineness = math.sqrt(_CANVAS_PIXELS / (height * width))
     margin = round(fineness * (6 + 0.05 * min(height, width)))
     return Canvas(fineness, margin, (round(height * fineness) + 2 * margin, round(width * fineness) + 2 * margin))
@@ -109,12 +113,17 @@ def _align(samples: list[_Sample], canvas: Canvas) -> np.ndarray:
     def features(sample: _Sample) -> np.ndarray:
         return features_at(sample.pixels, sample.placement, canvas.shape)
 
-    total = np.asarray(sum(map(features, samples)))
+    total = np.zeros((*canvas.shape, 4), np.float32)
+    shares = []
+    for sample in samples:
+        shares.append(signed_like(features(sample), total).astype(np.float16))
+        total += shares[-1]
     for _ in range(2):
-        for sample in samples:
-            total -= features(sample)
+        for index, sample in enumerate(samples):
+            total -= shares[index]
             sample.placement = nudged(sample.pixels, sample.placement, total, canvas.reach)
-            total += features(sample)
+            shares[index] = signed_like(features(sample), total).astype(np.float16)
+            total += shares[index]
     return total
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ import numpy as np
 from watermark_lab.removal.same_mark.placement import Placement
 
 _NOISE_ENERGY = 60.0  # squared gradients below this are sensor and compression noise
+_PAIRS = slice(0, 2), slice(2, 4)
 _SCALE_STEP = 1.012
 _SUM_OF_CHANNELS = np.ones((1, 3), np.float32)
 
@@ -18,7 +20,7 @@ _SUM_OF_CHANNELS = np.ones((1, 3), np.float32)
 @dataclass(frozen=True)
 class Match:
     placement: Placement
-    score: float  # in standard deviations of all other places; chance gives 4 to 6
+    score: float  # in standard deviations of all other places; chance gives 5 to 9
 
 
 def channel_sum(values: np.ndarray) -> np.ndarray:
@@ -28,8 +30,7 @@ def channel_sum(values: np.ndarray) -> np.ndarray:
 def edge_features(pixels: np.ndarray) -> np.ndarray:
     """Four channels, with contrast divided out: the gradient's direction, and that direction without its sign.
 
-    The first pair is the more telling. The second also holds for a grey mark, which is brighter than some photos and
-    darker than others.
+    The first pair is the more telling, but flips where a grey mark passes from a darker to a brighter background.
     """
     across, down = (cv2.Sobel(pixels, cv2.CV_32F, *order, ksize=1) for order in ((1, 0), (0, 1)))
     xx, yy, xy = channel_sum(across * across), channel_sum(down * down), channel_sum(across * down)
@@ -45,14 +46,19 @@ def matches(features: np.ndarray, template: np.ndarray, scale: float, limit: int
     """The best places for `template`, which may overhang by half. `features` are of the picture shrunk by `scale`."""
     down, across = (side // 2 + 1 for side in template.shape[:2])
     padded = cv2.copyMakeBorder(features, down, down, across, across, cv2.BORDER_CONSTANT, value=0)
-    scores = cv2.matchTemplate(padded, template, cv2.TM_CCORR)
-    chance = float(scores.std()) + 1e-6
+    scores, chance = _correlation(padded, template)
     found = []
     for _ in range(limit):
         _, score, _, (x, y) = cv2.minMaxLoc(scores)
         found.append(Match(Placement((x - across) * scale, (y - down) * scale, scale), score / chance))
         cv2.circle(scores, (x, y), max(4, min(down, across) // 8), 0, cv2.FILLED)
     return found
+
+
+def signed_like(features: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """With the signed channels flipped if that agrees better, so that adding them up does not cancel the mark."""
+    agrees = np.vdot(features[..., :2], others[..., :2]) >= 0
+    return features if agrees else features * np.array([-1, -1, 1, 1], np.float32)
 
 
 def features_at(pixels: np.ndarray, placement: Placement, shape: Sequence[int]) -> np.ndarray:
@@ -66,9 +72,7 @@ def nudged(pixels: np.ndarray, placement: Placement, template: np.ndarray, reach
     def best_near(start: Placement) -> tuple[float, Placement]:
         start = start.on_whole_pixels() if abs(start.scale - 1) < 0.004 else start
         corner = start.moved(-reach, -reach)
-        _, score, _, shift = cv2.minMaxLoc(
-            cv2.matchTemplate(features_at(pixels, corner, shape), template, cv2.TM_CCORR)
-        )
+        _, score, _, shift = cv2.minMaxLoc(_correlation(features_at(pixels, corner, shape), template)[0])
         return score, corner.moved(*shift)
 
     score, best = best_near(placement)
@@ -76,3 +80,9 @@ def nudged(pixels: np.ndarray, placement: Placement, template: np.ndarray, reach
         while (trial := best_near(best.zoomed(step, template.shape)))[0] > 1.01 * abs(score):
             score, best = trial
     return best
+
+
+def _correlation(features: np.ndarray, template: np.ndarray) -> tuple[np.ndarray, float]:
+    """The score at each offset, for a mark that is brighter or darker than its background, and the scores' spread."""
+    signed, unsigned = (cv2.matchTemplate(features[..., pair], template[..., pair], cv2.TM_CCORR) for pair in _PAIRS)
+    return np.abs(signed) + unsigned, math.sqrt(signed.var() + unsigned.var()) + 1e-6

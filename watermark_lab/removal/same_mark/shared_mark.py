@@ -9,13 +9,14 @@ import cv2
 import numpy as np
 
 from watermark_lab.marks.blending import Layer, Window
-from watermark_lab.removal.same_mark.consensus import FOUND, Pattern, Preview
+from watermark_lab.marks.sample import box_around
+from watermark_lab.removal.same_mark.consensus import ANY_SIZE, FOUND, Pattern, Preview
 from watermark_lab.removal.same_mark.fitting import refined, restored
 from watermark_lab.removal.same_mark.matching import nudged
 from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION
 from watermark_lab.removal.same_mark.placement import Placement
 
-MOST_LEFTOVER = 0.4  # of the mark's edge contrast; beyond it the blind remover does better
+MOST_LEFTOVER = 0.5  # of the mark's edge contrast; beyond it the blind remover does better
 
 _MOST_REPEATS = 12
 _FITTING_SCALE = 1.5  # a mark that is larger than this times the canvas is fitted in a shrunk crop
@@ -30,6 +31,16 @@ class Unblending:
     matte: np.ndarray  # uint8 opacity
     guessed: bool  # opaque parts were filled in
     leftover: float
+
+    @property
+    def box(self) -> np.ndarray:
+        """1×4, xyxy."""
+        return box_around(self.matte > 0)
+
+    def covers(self, boxes: np.ndarray) -> np.ndarray:
+        """Which of these boxes hold little else than what was removed."""
+        shared = np.minimum(boxes[:, 2:], self.box[:, 2:]) - np.maximum(boxes[:, :2], self.box[:, :2])
+        return shared.clip(min=0).prod(axis=1) > 0.65 * (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
 
 
 @dataclass(frozen=True)
@@ -64,33 +75,40 @@ class Canvas:
 class SharedMark:
     layer: Layer  # on the canvas
     pictures: int  # how many it was estimated from
+    leftover: float  # the median share of its edges that it leaves in them
     pattern: Pattern
+    any_size: bool
     canvas: Canvas
     template: np.ndarray  # its edges on the canvas
 
     def unblend(self, pixels: np.ndarray, most_leftover: float = MOST_LEFTOVER) -> Unblending | None:
         """Remove the mark, and any repeats of it, from uint8 RGB. Returns None where it does not fit."""
-        found = self.pattern.search(Preview.of(pixels), _MOST_REPEATS, any_size=True)
+        found = self.pattern.search(Preview.of(pixels), ANY_SIZE if self.any_size else [1], _MOST_REPEATS)
         result, matte = pixels.copy(), np.zeros(pixels.shape[:2], np.uint8)
         is_done = np.zeros(pixels.shape[:2], bool)
         leftovers: list[float] = []
         for match in found:
             rough = self.canvas.placed(match.placement)
-            if (
-                match.score < (FOUND if leftovers else 0)
-                or is_done[rough.window(self.layer.shape, pixels.shape)].mean() > 0.9
-            ):
+            if match.score < FOUND or not self._adds_cover(rough, is_done):
                 continue
             placement, leftover = self._fitted(pixels, rough)
-            if leftover <= (MOST_LEFTOVER if leftovers else most_leftover):
+            if leftover <= most_leftover:
                 self._write(pixels, placement, result, matte, is_done)
                 leftovers.append(leftover)
             elif not leftovers:
-                return None
+                break
+        if not matte.any():
+            return None
         is_opaque = matte > 255 * _OPAQUE
         if guessed := bool(is_opaque.sum() > 0.02 * np.count_nonzero(matte)):
             _fill_in(result, is_opaque)
         return Unblending(result, matte, guessed, leftovers[0])
+
+    def _adds_cover(self, placement: Placement, is_done: np.ndarray) -> bool:
+        """Whether a match is a repeat of the mark, and not a letter of it that looks like another."""
+        done = is_done[placement.window(self.layer.shape, is_done.shape)]
+        is_pattern = min(np.divide(done.shape, is_done.shape)) > 0.4  # its repeats overlap, and reach new margins
+        return bool(done.size and done.mean() < (0.97 if is_pattern else 0.2))
 
     def _fitted(self, pixels: np.ndarray, rough: Placement) -> tuple[Placement, float]:
         crop, placement, window, factor = self.canvas.crop(pixels, rough)
