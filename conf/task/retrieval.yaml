@@ -7,7 +7,6 @@ task:
   name: retrieval
   data_packages: [watermark_lab.retrieval]
   monitor: {metric: val/bump_f1, mode: max} # needs no true bits, and still moves when they are all right
-  headline: [tpr, spc, ppv, npv, bit_error, unread]
   default_steps: 3000
 
   patch: 128 # side of the training patches

@@ -18,6 +18,8 @@ FEWEST_BUMPS = 24
 _DEGREE = 5
 _POWERS = np.array([(a, b) for a in range(_DEGREE + 1) for b in range(_DEGREE + 1 - a)])
 _UNIT = 10.0  # cells
+# For each axis, the matrix that turns a polynomial's coefficients into those of its derivative.
+_DERIVATIVES = [(_POWERS[:, None] + step == _POWERS).all(-1) * (_POWERS @ step) / _UNIT for step in np.eye(2)]
 # By degree: how far a term typically moves a point one _UNIT away, in cells. Perspective gives
 # the second, and a cylinder as wide as the code the third.
 _TYPICAL = np.array([1e4, 1e4, 1.0, 0.4, 0.1, 0.03])
@@ -50,8 +52,8 @@ class Lattice:
 
     def axes(self, cells: np.ndarray) -> np.ndarray:
         """For each cell, the matrix whose columns are one step right and one step down, in pixels."""
-        here = self.project(cells)
-        return np.stack([self.project(cells + step) - here for step in np.eye(2) / 8], -1) * 8
+        slopes = np.stack([derivative @ self.coefficients for derivative in _DERIVATIVES], -1)
+        return np.tensordot(_terms(cells), slopes, 1)
 
     def nodes(self, margin: int) -> np.ndarray:
         """The (rows, columns, 2) cells of the bumps' bounding box, widened by `margin`."""
@@ -105,12 +107,15 @@ def _grow(tree: KDTree, start: np.ndarray, basis: np.ndarray) -> tuple[np.ndarra
         occupied[tuple((cells + _REACH).T)] = 1
         nodes = np.argwhere(cv2.dilate(occupied, np.ones((2 * stride + 1,) * 2, np.uint8))) - _REACH
         matched, found = _match(tree, lattice, nodes, np.linalg.det(basis))
-        # When growth stalls, reach once across empty rows before giving up.
-        if len(found) < 3 or (len(found) <= len(members) and stride > 2):
+        if len(found) < 3:
             break
-        stride = 2 if len(found) > len(members) else 4
-        cells, members = matched, found
-        lattice = Lattice.fit(cells, tree.data[members])
+        stalled = len(found) <= 1.02 * len(members)
+        if len(found) >= len(members):
+            cells, members = matched, found
+            lattice = Lattice.fit(cells, tree.data[members])
+        if stalled and stride > 2:
+            break
+        stride = 4 if stalled else 2  # before giving up, reach once across empty rows
     return cells, members
 
 

@@ -13,6 +13,7 @@ from watermark_lab.retrieval.grids import Grid, turned
 from watermark_lab.retrieval.lattice import Lattice
 
 _LANDMARK_ZONE = 7  # cells beyond the outermost bumps
+_LANDMARK_WIDTH = 2.8  # cells
 _DOTS = np.array([[1, 2], [4, 3]])
 _MIRROR_PENALTY = 1.2  # in miscounted dots: photos are seldom mirrored
 
@@ -24,15 +25,15 @@ def decode_plate(density: Density, lattice: Lattice, dots: np.ndarray) -> tuple[
         return None
     spots = _in_cells(grid, lattice, dots[:, :2])
     counts = grid.bumps_per_square(GRID)
-    if counts.max() < 0.85 * grid.bits.sum():
-        return None
     # Where an outer row is empty, several squares hold every bump. The landmarks surround the right one.
     guesses = []
     for top, left in np.argwhere(counts >= counts.max() - 2):
         offsets = spots - grid.cells[top, left] - (GRID - 1) / 2
-        seen, lopsidedness = _landmarks(offsets, np.minimum(dots[:, 2] * 2, 1))
+        seen, lopsidedness = _landmarks(offsets, dots[:, 2])
         guesses.append((counts[top, left] - 1.5 * lopsidedness, int(top), int(left), seen))
     _, top, left, seen = max(guesses, key=lambda guess: guess[0])
+    if grid.bits[max(top - 1, 0) : top + GRID + 1, max(left - 1, 0) : left + GRID + 1].sum() > counts[top, left] + GRID:
+        return None  # the grid goes on
     misses = np.array([_miscount(turned(seen, way)) + _MIRROR_PENALTY * (way >= 4) for way in range(8)])
     best, runner_up = np.sort(misses)[:2]
     # Raw bits in the wrong orientation would be noise that looks like an answer.
@@ -87,13 +88,19 @@ def _in_cells(grid: Grid, lattice: Lattice, pixels: np.ndarray) -> np.ndarray:
     return nodes + (np.linalg.pinv(lattice.axes(nodes)) @ (pixels - lattice.project(nodes))[..., None])[..., 0]
 
 
-def _landmarks(offsets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+def _landmarks(offsets: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, float]:
     """The dots at each corner as a 2×2 matrix, and how unequally far out the landmarks lie."""
     seen, reaches = np.zeros((2, 2)), []
     for corner in CORNERS:
         outwards = offsets * corner - (GRID - 1) / 2
         near = (outwards.min(1) > -1.5) & (outwards.max(1) > 0.5) & (outwards.max(1) < _LANDMARK_ZONE)
-        if near.any():
-            seen[int(corner[1] > 0), int(corner[0] > 0)] = weights[near].sum()
-            reaches.append(np.average(outwards[near], 0, weights[near]))
+        if not near.any():
+            continue
+        # A landmark is the clearest dot near the diagonal, with its peers. The rest is clutter.
+        distances = np.linalg.norm(outwards - LANDMARK_MARGIN, axis=1)
+        clearest = np.argmax(np.where(near, strengths - 0.06 * distances, -np.inf))
+        near &= np.linalg.norm(outwards - outwards[clearest], axis=1) < _LANDMARK_WIDTH
+        weights = np.clip((strengths / strengths[clearest] - 0.35) / 0.3, 0, 1) * near
+        seen[int(corner[1] > 0), int(corner[0] > 0)] = weights.sum()
+        reaches.append(np.average(outwards, 0, weights))
     return seen, float(np.std(reaches)) if reaches else float(GRID)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast, get_args
 
@@ -21,6 +21,8 @@ from watermark_lab.retrieval.paper_decoder import Registration, decode_as_in_pap
 from watermark_lab.retrieval.plate_decoder import decode_plate, lattice_between_landmarks
 from watermark_lab.retrieval.search import Look, Search
 from watermark_lab.retrieval.text_decoder import decode_text
+
+_PLATE_LOOKS = 3
 
 
 @dataclass(frozen=True)
@@ -45,26 +47,18 @@ def read_text(network: nn.Module, source: PictureSource) -> Reading:
 
 
 def read_plate(network: nn.Module, source: PictureSource) -> Reading:
-    """Read the paper's plate. Nothing checks its raw bits, so the look with the least doubt wins."""
+    """Read the paper's plate. Nothing checks its raw bits, so while any are in doubt, more looks are averaged."""
     search = Search(network, source, _plate_lattices)
-    best: tuple[float, Look, Grid] | None = None
+    grids: dict[Look, Grid] = {}
     for look, lattice in search:
-        if found := decode_plate(look.density, lattice, look.dots):
-            grid, miscounted = found
-            unsure = np.count_nonzero(np.abs(grid.values - THRESHOLD) < 0.17)
-            # A look that has lost part of the plate is sure of its zeros, but has fewer ones.
-            merit = grid.values[grid.bits].sum() - unsure - 3 * miscounted
-            if best is None or merit > best[0]:
-                best = merit, look, grid
-            if unsure <= 4 and miscounted < 1.5:
+        if look not in grids and (found := decode_plate(look.density, lattice, look.dots)):
+            grids[look], miscounted = found
+            if len(grids) == _PLATE_LOOKS or (_doubtful(_averaged(list(grids.values()))) <= 3 and miscounted < 2):
                 break
-    if best is None:
-        return Reading(
-            search.bumps(),
-            advice=search.advice("for a text code, leave out --layout"),
-        )
-    _, look, grid = best
-    return Reading(search.bumps(look), bits=as_rows(grid.bits), cells=grid.pixels)
+    if not grids:
+        return Reading(search.bumps(), advice=search.advice("for a text code, leave out --layout"))
+    look = max(grids, key=lambda look: _clarity(grids[look]))
+    return Reading(search.bumps(look), bits=as_rows(_averaged(list(grids.values())).bits), cells=grids[look].pixels)
 
 
 def read_plate_as_in_paper(network: nn.Module, source: PictureSource, registration: Registration) -> Reading:
@@ -92,3 +86,20 @@ def _plate_lattices(look: Look) -> Iterator[Lattice]:
     yield from find_lattices(look.bumps[:, :2])
     if lattice := lattice_between_landmarks(look.bumps, look.dots):
         yield lattice
+
+
+def _doubtful(grid: Grid) -> int:
+    return int(np.count_nonzero(np.abs(grid.values - THRESHOLD) < 0.14))
+
+
+def _clarity(grid: Grid) -> float:
+    """A look that has lost part of the plate is sure of its zeros, but has fewer ones."""
+    return float(grid.values[grid.bits].sum() - _doubtful(grid))
+
+
+def _averaged(grids: list[Grid]) -> Grid:
+    """Without those that saw the plate shifted or turned, against the clearest."""
+    clearest = max(grids, key=_clarity)
+    alike = [grid for grid in grids if (grid.bits == clearest.bits).mean() > 0.8]
+    weights = [1 / (_doubtful(grid) + 5) for grid in alike]
+    return replace(clearest, values=np.average([grid.values for grid in alike], 0, weights))

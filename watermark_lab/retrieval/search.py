@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -18,35 +19,31 @@ from watermark_lab.retrieval.paper_decoder import coloured_dots
 _SIDES = (896, 1792, 448)  # longest sides at which the whole photo is searched, in order
 _FINEST_SIDE = 3584
 _MOST_ENLARGEMENT = 1.4  # of a small photo
-_CLOSE_PITCHES = (20, 28, 14)  # pixels per cell of the closer looks at a lattice
-_CLOSE_MARGIN = 7  # cells around its bumps
+_CLOSE_PITCHES = (19, 27, 14)  # pixels per cell of the closer looks at a lattice
+_CLOSE_MARGIN = 6  # cells around its bumps
 _LARGEST_CLOSE_UP = 1600  # pixels
 _FAINTEST_DOT = 0.15
 
 
 class _Photo:
-    """Decodes the full photo only if a look needs it."""
+    """Decodes a photo no larger than a look needs: a JPEG is much cheaper at a half or a quarter."""
 
     def __init__(self, source: PictureSource) -> None:
-        self.source = source
         self.size = np.array(upright_size(source))
         self.whole = np.array([0, 0, *self.size])
+        self._reduced = cache(lambda factor: read_rgb(source, math.ceil(self.size.max() / factor)))
 
-    @cached_property
-    def pixels(self) -> np.ndarray:
-        return read_rgb(self.source)
-
-    def overview(self, side: int) -> np.ndarray:
-        scale = side / self.size.max()
-        return read_rgb(self.source, side) if scale <= 1 else self.crop(self.whole, scale)
-
-    def crop(self, box: np.ndarray, scale: float) -> np.ndarray:
-        part = self.pixels[box[1] : box[3], box[0] : box[2]]
-        size = np.maximum(((box[2:] - box[:2]) * scale).round().astype(int), 1)
-        return cv2.resize(part, size.tolist(), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+    def crop(self, box: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
+        """About the `box` (x0, y0, x1, y1) at `scale`, and exactly the box that this picture shows."""
+        pixels = self._reduced(2 ** max(0, math.floor(-math.log2(scale))))
+        held = np.tile(pixels.shape[1::-1] / self.size, 2)
+        left, top, right, bottom = edges = np.round(box * held).astype(int)
+        size = np.maximum(((box[2:] - box[:2]) * scale).round().astype(int), 1).tolist()
+        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+        return cv2.resize(pixels[top:bottom, left:right], size, interpolation=method), edges / held
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Look:
     picture: np.ndarray
     density: Density
@@ -79,7 +76,7 @@ class Search:
 
     def __iter__(self) -> Iterator[tuple[Look, Lattice]]:
         for side in self._sides():
-            overview = self._look(self._photo.overview(side), self._photo.whole)
+            overview = self._look(self._photo.whole, side / self._photo.size.max())
             self._overviews.append(overview)
             known = self._largest
             yield from self._lattices(overview)
@@ -114,7 +111,8 @@ class Search:
         if most > _FINEST_SIDE * 0.8 and self._overviews[1].weight > 2 * self._overviews[0].weight + 3:
             yield min(_FINEST_SIDE, most)
 
-    def _look(self, picture: np.ndarray, box: np.ndarray) -> Look:
+    def _look(self, box: np.ndarray, scale: float) -> Look:
+        picture, box = self._photo.crop(box, scale)
         density = predict(self._network, picture, box)
         return Look(picture, density, density.peaks())
 
@@ -128,4 +126,4 @@ class Search:
         points, margin = lattice.project(lattice.cells), _CLOSE_MARGIN * lattice.pitch
         box = np.clip([points.min(0) - margin, points.max(0) + margin], 0, self._photo.size).astype(int).ravel()
         scale = min(pitch / lattice.pitch, _LARGEST_CLOSE_UP / (box[2:] - box[:2]).max())
-        return self._look(self._photo.crop(box, scale), box)
+        return self._look(box, scale)

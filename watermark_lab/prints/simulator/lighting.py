@@ -19,7 +19,7 @@ Lamps = list[tuple[np.ndarray, float]]  # the direction to each, and its strengt
 def choose_lamps(rng: Generator, view: View, harsh: bool, shallow: bool, from_top: bool) -> Lamps:
     """Shallow bumps cannot be seen in frontal light, so they get none."""
     azimuth = rng.normal(-math.pi / 2, 0.6) if from_top else rng.uniform(0, 2 * math.pi)
-    tilt = rng.uniform(40, 83) if harsh else rng.uniform(35 if shallow else 15, 75)
+    tilt = rng.uniform(48, 83) if harsh else rng.uniform(35 if shallow else 15, 75)
     if view.curvature.any() and rng.random() < 0.2:  # the side that is turned away from the lamp
         tilt = rng.uniform(78, 89)
     lamps = [(direction(tilt, azimuth), 1.0)]
@@ -37,7 +37,7 @@ def illuminate(rng: Generator, relief: Relief, surface: Surface, view: View, har
     hollow = np.maximum(blur(height, relief.density * rng.uniform(0.12, 0.3)) - height, 0)
     openness = 1 / (1 + hollow * rng.uniform(1.5, 7))
     sky = openness * (1 + (normal[..., 2] - 1) * rng.uniform(0.05, 0.55))
-    sky *= log_uniform(rng, 0.04, 0.4) if harsh else log_uniform(rng, 0.25, 2)
+    sky *= log_uniform(rng, 0.015, 0.3) if harsh else log_uniform(rng, 0.25, 2)
     matte, shine = sky.copy(), sky * (1 + rng.uniform(0, 8) * (1 - _dot(normal, view.towards_eye)) ** 3)
 
     for lamp, strength in lamps:

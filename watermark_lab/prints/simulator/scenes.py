@@ -104,7 +104,7 @@ class Simulator:
         # A dent lit from below looks like a bump lit from above. Where both occur, the light
         # comes from the picture's top, which is also what people assume.
         upright = len(pattern.dents) > 0 or (subject == "braille" and rng.random() < 0.4)
-        harsh = rng.random() < 0.35
+        harsh = rng.random() < (0.25 if "braille" in subject else 0.5)
         lamps = lighting.choose_lamps(rng, view, harsh, shallow="braille" in subject, from_top=upright)
         radiance = lighting.illuminate(rng, relief, surface, view, harsh, lamps)
         edged = np.pad(surface.cover[1:-1, 1:-1], 1)

@@ -34,7 +34,7 @@ def filament(rng: Generator, relief: Relief, pattern: Pattern, face: str) -> Sur
     cubic = rng.random() < 0.35
     form = Form(
         radius * (0.9 if cubic else 1),
-        radius * rng.uniform(0.55, 1.9 if cubic else 1.4),
+        radius * rng.uniform(0.55, 2 if cubic else 1.6),
         square=cubic,
         shoulder=rng.uniform(5, 10) if cubic else rng.uniform(1.5, 4),
         foot=rng.uniform(0.45, 1),
