@@ -78,7 +78,7 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path, side):
     content[16:24] = struct.pack(">II", side, side)
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
     (tmp_path / "huge.png").write_bytes(content)
-    with pytest.raises(InputError, match="limit of 120 megapixels"):
+    with pytest.raises(InputError, match="limit of 110 megapixels"):
         read_rgb(tmp_path / "huge.png")
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageChops
+from PIL import Image
 from skimage import data
 
 from watermark_lab import detect, stamp
@@ -16,6 +16,10 @@ def marked():
     return stamp(data.chelsea(), text="© Ada Lovel", size=0.5, opacity=0.6, place="bottom-right").pixels
 
 
+def true_box(marked):
+    return np.array(Image.fromarray(marked - data.chelsea()).getbbox())
+
+
 def overlap(first, second):
     shared = np.prod(np.maximum(np.minimum(first[2:], second[2:]) - np.maximum(first[:2], second[:2]), 0))
     return shared / (sum(np.prod(np.subtract(box[2:], box[:2])) for box in (first, second)) - shared)
@@ -23,9 +27,8 @@ def overlap(first, second):
 
 def test_paths_images_and_arrays_give_one_answer(marked, tmp_path):
     Image.fromarray(marked).save(tmp_path / "a.png")
-    truth = ImageChops.difference(Image.fromarray(marked), Image.fromarray(data.chelsea())).getbbox()
     alone = detect(marked)
-    assert alone.watermarked and overlap(alone.boxes[0], truth) > 0.6
+    assert alone.watermarked and overlap(alone.boxes[0], true_box(marked)) > 0.6
     *others, clean = detect([tmp_path / "a.png", Image.fromarray(marked), data.coffee()])
     assert all(np.allclose(other.boxes, alone.boxes, atol=0.5) for other in others)
     assert not clean.watermarked and clean.boxes.shape == (0, 4)
@@ -37,7 +40,7 @@ def test_boxes_are_in_pixels_of_the_upright_full_size_picture(marked, tool):
     Image.fromarray(marked).resize((1804, 1200)).rotate(90, expand=True).save("turned.jpg", exif=exif, quality=92)
     (row,) = tool("detect turned.jpg --json --draw seen").rows
     assert row.keys() == {"path", "watermarked", "score", "boxes"}
-    assert overlap(row["boxes"][0]["xyxy"], 4 * detect(marked).boxes[0]) > 0.7
+    assert overlap(row["boxes"][0]["xyxy"], 4 * true_box(marked)) > 0.6
     left, top, _, bottom = map(round, row["boxes"][0]["xyxy"])
     assert read_rgb("seen/turned.jpg")[(top + bottom) // 2, left] == pytest.approx((255, 40, 140), abs=45)
 

@@ -97,7 +97,8 @@ def test_too_few_pictures_are_said_to_be_so_and_get_the_blind_result(scenes):
 
 
 def test_different_marks_are_said_to_be_so(scenes):
-    words = ["Harbour", "Linden", "Quill", "Marlow", "Osprey", "Juniper", "Fennel", "Tundra", "Bramble", "Willow", "Kestrel", "Cobalt"]
+    words = ["Harbour", "Linden", "Quill", "Marlow", "Osprey", "Juniper"]
+    words += ["Fennel", "Tundra", "Bramble", "Willow", "Kestrel", "Cobalt"]
     pictures = [stamp(scene, **MARK | {"text": word}).pixels for scene, word in zip(scenes, words, strict=False)]
     with pytest.warns(UserWarning, match="No shared mark"):
         assert "same-mark" not in {result.method for result in remove(pictures, same_mark=True)}

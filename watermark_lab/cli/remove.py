@@ -56,6 +56,7 @@ def command(
         matte = job.output.with_name(f"{job.output.name}.matte.png")
         if save_matte and removal.matte is not None and (overwrite or not matte.exists()):
             write_pixels(removal.matte, matte)
+        removal.matte = None  # writing a huge JPEG needs all the memory that can be spared
         notes = write_picture(removal.picture, job.output, as_png=file_format == "png")
 
         if not removal.watermarked:

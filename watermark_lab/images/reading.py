@@ -17,7 +17,7 @@ from watermark_lab.images.orientation import orientation_of, swaps_axes, to_upri
 
 PictureSource = str | os.PathLike[str] | Image.Image | np.ndarray
 
-PIXEL_LIMIT = 120_000_000
+PIXEL_LIMIT = 110_000_000
 _TOO_LARGE = f"larger than the limit of {PIXEL_LIMIT // 10**6} megapixels"
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "HEIF", "WEBP", "TIFF", "AVIF")
 _ANIMATED_FORMATS = {"AVIF", "GIF", "PNG", "WEBP"}

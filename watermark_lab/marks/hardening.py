@@ -37,7 +37,7 @@ def hardened(
     positions = field(5 * stroke, 2) * (amounts.warp * stroke)
     positions[..., 0] += np.arange(width, dtype=np.float32)
     positions[..., 1] += np.arange(height, dtype=np.float32)[:, None]
-    varied = cv2.remap(layer, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    varied = cv2.remap(layer, positions, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE).clip(0, 1)
 
     colour, alpha = varied[..., :3], varied[..., 3:]
     colour += alpha * amounts.tint * field(2 * stroke, 3)

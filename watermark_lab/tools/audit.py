@@ -17,6 +17,7 @@ import numpy as np
 
 from watermark_lab.errors import InputError
 from watermark_lab.images import PictureSource
+from watermark_lab.marks.blending import Window
 from watermark_lab.marks.sample import box_around
 from watermark_lab.marks.stamping import lay_mark
 from watermark_lab.marks.stamping_artwork import Artwork
@@ -32,7 +33,7 @@ from watermark_lab.tools.stamp import Mark
 WEB_SIDE = 640
 
 _LEARNING_PHOTOS = 30
-_EXAMPLE_SIZE = (320, 160)
+_EXAMPLE_SIZE = (272, 144)
 _THREADS = min(4, os.cpu_count() or 1)
 
 
@@ -122,7 +123,8 @@ class Trial:
         errors = [error(pixels) for pixels in pictures]
         self._rows.append((_rms(stamped, photo), found.watermarked, *errors))
         if len(self._examples) < _LEARNING_PHOTOS:
-            example = Example(*(_crop(pixels, under) for pixels in (photo, *pictures)))
+            crop = _showcase(under)
+            example = Example(*(pixels[crop].copy() for pixels in (photo, *pictures)))
             self._examples.append((min(errors[1:]) / errors[0], example))
 
     def result(self) -> Variant:
@@ -144,9 +146,10 @@ def _rms(pixels: np.ndarray, reference: np.ndarray) -> float:
     return cv2.norm(pixels, reference) / pixels.size**0.5
 
 
-def _crop(pixels: np.ndarray, under: np.ndarray) -> np.ndarray:
-    x, y, width, height = cv2.boundingRect(under.view(np.uint8))
-    bounds = np.array(pixels.shape[1::-1])
+def _showcase(under: np.ndarray) -> Window:
+    """The crop that holds the most of the mark, with the mark near its middle."""
+    density = cv2.GaussianBlur(under[::8, ::8].astype(np.float32), (0, 0), 8, borderType=cv2.BORDER_CONSTANT)
+    bounds = np.array(under.shape[::-1])
     size = np.minimum(_EXAMPLE_SIZE, bounds)
-    left, top = np.clip(np.array([x + width // 2, y + height // 2]) - size // 2, 0, bounds - size)
-    return pixels[top : top + size[1], left : left + size[0]].copy()
+    left, top = np.clip(8 * np.array(cv2.minMaxLoc(density)[3]) - size // 2, 0, bounds - size)
+    return np.s_[top : top + size[1], left : left + size[0]]

@@ -12,18 +12,18 @@ from watermark_lab.marks.blending import Layer
 from watermark_lab.removal.same_mark.integration import steps
 from watermark_lab.removal.same_mark.matching import channel_sum
 from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION, unblended
-from watermark_lab.removal.same_mark.placement import Placement
+from watermark_lab.removal.same_mark.placement import Placement, fine_detail
 
-_STEPS = 4
+_STEPS = 5
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _SETTLED = 0.06  # pixels
-_STRENGTHS = (0.4, 2.5)
+_STRENGTHS, _STRETCHES, _SHARPENINGS = (0.4, 2.5), (0.88, 1.12), (-1, 1)
 _NOISE_ENERGY = 12.0
 _STEPS_FITTED = 6000
 
 
 def refined(pixels: np.ndarray, start: Placement, layer: Layer) -> tuple[Placement, float]:
-    """The place, scale and strength that leave the least of the mark in a crop, and the share that is then left."""
+    """The placement that leaves the least of the mark in a crop, and the share that is then left."""
 
     def excess(placement: Placement) -> float:
         window = placement.window(layer.shape, pixels.shape)
@@ -31,11 +31,18 @@ def refined(pixels: np.ndarray, start: Placement, layer: Layer) -> tuple[Placeme
 
     fitted = start
     for _ in range(_STEPS):
-        across, down, growth, strength = _correction(pixels, fitted, layer)
-        fitted = fitted.zoomed(1 + growth, layer.shape)
-        strength = float(np.clip(fitted.strength * (1 + strength), *_STRENGTHS))
-        fitted = replace(fitted, x=fitted.x + across, y=fitted.y + down, strength=strength)
-        if max(abs(across), abs(down), abs(growth) * max(layer.shape) / 2) < _SETTLED:
+        across, down, widening, heightening, strength, sharpening = _correction(pixels, fitted, layer)
+        fitted = fitted.zoomed(1 + widening, layer.shape)
+        fitted = replace(
+            fitted,
+            x=fitted.x + across,
+            y=fitted.y + down,
+            strength=float(np.clip(fitted.strength * (1 + strength), *_STRENGTHS)),
+            stretch=float(np.clip(fitted.stretch * (1 + heightening - widening), *_STRETCHES)),
+            sharpening=float(np.clip(fitted.sharpening + sharpening, *_SHARPENINGS)),
+        )
+        moves = across, down, widening * layer.shape[1] / 2, heightening * layer.shape[0] / 4, sharpening / 2
+        if max(map(abs, moves)) < _SETTLED:
             break
 
     # Most batches use one strength and whole pixels. Those values are exact, so they win unless they fit worse.
@@ -50,13 +57,13 @@ def refined(pixels: np.ndarray, start: Placement, layer: Layer) -> tuple[Placeme
     return fitted, math.sqrt(least)
 
 
-def restored(pixels: np.ndarray, laid: Layer) -> np.ndarray:
+def restored(pixels: np.ndarray, laid: Layer, most_leftover: float) -> np.ndarray:
     """The crop without the mark, as float32.
 
     What unblending leaves, such as the ringing of a JPEG, is smoothed as far as it outweighs the photo's own texture.
     """
     ghost = _Ghost(pixels, laid)
-    error = max(ghost.excess, 0) * ghost.mark_energy
+    error = np.clip(ghost.excess, 0, most_leftover**2).item() * ghost.mark_energy
 
     def smoothed(values: np.ndarray, caution: float, sigma: float) -> np.ndarray:
         spread = caution * cv2.GaussianBlur(error, (0, 0), sigma / 2)
@@ -91,13 +98,14 @@ def _correction(pixels: np.ndarray, placement: Placement, layer: Layer) -> list[
     photo = unblended(pixels, laid)
     effect = _effect(laid, cv2.blur(photo, (5, 5)))
     transmission = np.maximum(1 - laid[..., 3], LEAST_TRANSMISSION)
+    detail = fine_detail(effect)
     by_x, by_y = (-cv2.Sobel(effect, cv2.CV_32F, *order, ksize=1) / 2 for order in ((1, 0), (0, 1)))
     centre_x, centre_y = (
         placement.x + placement.scale * layer.shape[1] / 2,
         placement.y + placement.scale * len(layer) / 2,
     )
 
-    normal, target = np.zeros((4, 4)), np.zeros(4)
+    normal, target = np.zeros((6, 6)), np.zeros(6)
     for axis in (0, 1):
         contrast = channel_sum(np.abs(steps(effect, axis)))
         rows, columns = np.nonzero(cv2.blur(contrast, (3, 3)) > 0.08 * contrast.max())
@@ -108,14 +116,14 @@ def _correction(pixels: np.ndarray, placement: Placement, layer: Layer) -> list[
         residual = step[here] * (transmission[here] + transmission[there])[:, None] / 2
         energy = channel_sum(step * step)
         weight = 1 / (_NOISE_ENERGY + 0.3 * energy + cv2.blur(energy, (9, 9)))[here]
-        dx, dy, strength = (values[there] - values[here] for values in (by_x, by_y, effect))
-        growth = dx * (here[1][:, None] - centre_x) + dy * (here[0][:, None] - centre_y)
-        design = (np.stack([dx, dy, growth, strength]) * np.sqrt(weight)[:, None]).reshape(4, -1)
+        dx, dy, *others = (values[there] - values[here] for values in (by_x, by_y, effect, detail))
+        widening, heightening = dx * (here[1][:, None] - centre_x), dy * (here[0][:, None] - centre_y)
+        design = (np.stack([dx, dy, widening, heightening, *others]) * np.sqrt(weight)[:, None]).reshape(6, -1)
         normal += design @ design.T
         target += design @ (residual * np.sqrt(weight)[:, None]).ravel()
-    limits = np.array([1, 1, 2 / max(layer.shape), 0.5]) * [placement.scale, placement.scale, 1, 1]
+    limits = np.array([placement.scale, placement.scale, 2 / layer.shape[1], 2 / layer.shape[0], 0.5, 0.5])
     # Central differences understate the slope of a sharp edge, so a whole step in place would overshoot.
-    damping = [0.6, 0.6, 0.6, 1]
+    damping = [0.6, 0.6, 0.6, 0.6, 1, 1]
     return np.clip(np.linalg.solve(normal + np.diag(limits**-2), target) * damping, -limits, limits).tolist()
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,13 +17,15 @@ from watermark_lab.removal.same_mark.fitting import refined
 from watermark_lab.removal.same_mark.matching import features_at, nudged, signed_like
 from watermark_lab.removal.same_mark.matte import View, improved, support_of, unblended, with_zero_background
 from watermark_lab.removal.same_mark.placement import Placement
-from watermark_lab.removal.same_mark.shared_mark import Canvas, SharedMark
+from watermark_lab.removal.same_mark.rendition import Canvas, Rendition
+from watermark_lab.removal.same_mark.shared_mark import SharedMark
 
 Hint = tuple[int, Sequence[float]]  # a picture's index, and a rough xyxy box around its mark
 
 FEWEST_PICTURES = 10
 MOST_PICTURES = 60  # more would cost time and memory, and add little
 
+_FEWEST_OF_A_SIZE = 8
 _MOST_HINTS = 4
 _MOST_OF_THEM = 0.6  # with a smaller share of the pictures lined up, other sizes of the mark are searched
 _CANVAS_PIXELS = 2_000_000
@@ -58,14 +60,9 @@ def learn_shared_mark(
         raise NoSharedMarkError(
             f"no one mark was found on {FEWEST_PICTURES} different pictures among the {len(previews)} examined"
         )
-    canvas = _canvas_for(consensus)
-    # A large canvas, as of a tiled mark, makes do with fewer pictures.
-    chosen = list(placements.items())[: max(_FEWEST_SAMPLES, _SAMPLE_PIXELS // math.prod(canvas.shape))]
-    samples = [_Sample(*canvas.crop(read_whole(index), canvas.placed(place))[:2]) for index, place in chosen]
-    template = _align(samples, canvas)
-    layer = _estimate(samples, canvas)
-    leftover = float(np.median([refined(sample.pixels, sample.placement, layer)[1] for sample in samples[:11]]))
-    return SharedMark(layer, len(samples), leftover, consensus.pattern, consensus.any_size, canvas, template)
+    shape = consensus.pattern.template.shape[:2]
+    renditions = [_rendition(group, shape, read_whole) for group in _grouped_by_size(placements)]
+    return SharedMark(consensus.pattern, consensus.any_size, renditions)
 
 
 def _best_consensus(previews: Sequence[Preview], hints: Sequence[Hint]) -> Consensus:
@@ -94,13 +91,30 @@ def _without_repeated_scenes(placements: dict[int, Placement], previews: Sequenc
     return {index: placements[index] for index in kept}
 
 
-def _canvas_for(consensus: Consensus) -> Canvas:
-    """At the mark's most common size, so that most pictures need no resampling; failing that, at a large one."""
-    scales = sorted(placement.scale for placement in consensus.placements.values())
-    fineness, count = Counter(reversed(scales)).most_common(1)[0]
-    if count < 0.6 * len(scales):
-        fineness = scales[len(scales) * 3 // 4]
-    height, width = consensus.pattern.template.shape[:2]
+def _grouped_by_size(placements: dict[int, Placement]) -> list[dict[int, Placement]]:
+    """Each common size gets an estimate of its own, which is exact where a resampled one is not."""
+    counts = Counter(placement.scale for placement in placements.values())
+    groups = defaultdict[float | None, dict[int, Placement]](dict)
+    for index, placement in placements.items():
+        groups[placement.scale if counts[placement.scale] >= _FEWEST_OF_A_SIZE else None][index] = placement
+    return [group for group in groups.values() if len(group) >= _FEWEST_OF_A_SIZE]
+
+
+def _rendition(
+    placements: dict[int, Placement], shape: Sequence[int], read_whole: Callable[[int], np.ndarray]
+) -> Rendition:
+    canvas = _canvas_for(sorted(placement.scale for placement in placements.values()), *shape)
+    # A large canvas, as of a tiled mark, makes do with fewer pictures.
+    chosen = list(placements.items())[: max(_FEWEST_SAMPLES, _SAMPLE_PIXELS // math.prod(canvas.shape))]
+    samples = [_Sample(*canvas.crop(read_whole(index), canvas.placed(place))[:2]) for index, place in chosen]
+    template = _align(samples, canvas)
+    layer = _estimate(samples, canvas)
+    leftover = np.median([refined(sample.pixels, sample.placement, layer)[1] for sample in samples[:_FEWEST_OF_A_SIZE]])
+    return Rendition(canvas, layer, template, len(samples), float(leftover))
+
+
+def _canvas_for(scales: list[float], height: int, width: int) -> Canvas:
+    fineness = scales[len(scales) * 3 // 4]  # shrinking an estimate loses less than enlarging it
     if height * width * fineness**2 > _CANVAS_PIXELS:
         fineness = math.sqrt(_CANVAS_PIXELS / (height * width))
     margin = round(fineness * (6 + 0.05 * min(height, width)))
@@ -133,8 +147,8 @@ def _estimate(samples: list[_Sample], canvas: Canvas) -> Layer:
 
     def refit() -> None:
         for sample in samples:
-            # A strength of its own would let a picture make up for the estimate's faults, and so hide them.
-            sample.placement = replace(refined(sample.pixels, sample.placement, layer)[0], strength=1.0)
+            # With these of its own, a picture would make up for the estimate's faults, and so hide them.
+            sample.placement = replace(refined(sample.pixels, sample.placement, layer)[0], strength=1.0, sharpening=0.0)
 
     layer = np.zeros((*canvas.shape, 4), np.float32)
     for round_ in range(_FREE_ROUNDS):

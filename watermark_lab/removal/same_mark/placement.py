@@ -19,7 +19,10 @@ class Placement:
     x: float
     y: float
     scale: float = 1.0
-    strength: float = 1.0  # multiplies the mark's opacity
+    # Ways in which the mark in one picture differs from the canvas. Only `lay` and `cut` heed them.
+    strength: float = 1.0  # multiplies its opacity
+    stretch: float = 1.0  # multiplies its height, which resizing rounds to whole pixels
+    sharpening: float = 0.0  # resizing filters differ
 
     def moved(self, across: float, down: float) -> Placement:
         """Moved by so many pixels of the canvas."""
@@ -31,7 +34,7 @@ class Placement:
 
     def on_whole_pixels(self) -> Placement:
         """At its own size, a mark on whole pixels needs no resampling, which would blur its edges."""
-        return replace(self, x=round(self.x), y=round(self.y), scale=1.0)
+        return replace(self, x=round(self.x), y=round(self.y), scale=1.0, stretch=1.0, sharpening=0.0)
 
     def window(self, shape: Sequence[int], picture_shape: Sequence[int]) -> Window:
         """The pixels of the picture that a canvas of this shape touches."""
@@ -47,7 +50,8 @@ class Placement:
 
     def cut(self, picture: np.ndarray, shape: Sequence[int]) -> np.ndarray:
         """The picture as the canvas sees it, with its edges repeated where the canvas overhangs."""
-        return _resampled(picture, 1 / self.scale, -self.x / self.scale, -self.y / self.scale, shape)
+        scales, corner = self._geometry(shape[0])
+        return _resampled(picture, 1 / scales, -corner / scales, shape)
 
     def inside(self, shape: Sequence[int], picture_shape: Sequence[int]) -> np.ndarray:
         """Which pixels of the canvas lie in the picture, as float32."""
@@ -59,13 +63,25 @@ class Placement:
 
     def lay(self, layer: Layer, picture_shape: Sequence[int]) -> Layer:
         """A layer on the canvas, as the picture sees it."""
-        return _resampled(layer, self.scale, self.x, self.y, picture_shape) * np.float32(self.strength)
+        laid = _resampled(layer, *self._geometry(len(layer)), picture_shape)
+        if self.sharpening:
+            laid += self.sharpening * fine_detail(laid)
+        return laid * np.float32(self.strength)
+
+    def _geometry(self, height: int) -> tuple[np.ndarray, np.ndarray]:
+        """The (x, y) scales and corner. The stretch is about the centre."""
+        top = self.y + (1 - self.stretch) * self.scale * height / 2
+        return np.array([self.scale, self.scale * self.stretch]), np.array([self.x, top])
 
 
-def _resampled(source: np.ndarray, scale: float, x: float, y: float, shape: Sequence[int]) -> np.ndarray:
-    if scale < 0.95:  # widen the source's pixels to the size of the result's, as averaging over their area would
-        source = cv2.GaussianBlur(source, (0, 0), 0.2 + math.sqrt((scale**-2 - 1) / 12) * 0.75)
-    move = np.array([[scale, 0, x + (scale - 1) / 2], [0, scale, y + (scale - 1) / 2]])
-    is_exact = scale == 1 and x == round(x) and y == round(y)
+def fine_detail(values: np.ndarray) -> np.ndarray:
+    return values - cv2.GaussianBlur(values, (3, 3), 0)
+
+
+def _resampled(source: np.ndarray, scales: np.ndarray, corner: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    if scales[0] < 0.95:  # widen the source's pixels to the size of the result's, as averaging over their area would
+        source = cv2.GaussianBlur(source, (0, 0), 0.2 + math.sqrt((scales[0] ** -2 - 1) / 12) * 0.75)
+    move = np.column_stack([np.diag(scales), corner + (scales - 1) / 2])
+    is_exact = (scales == 1).all() and (corner == corner.round()).all()
     flags = cv2.INTER_NEAREST if is_exact else cv2.INTER_CUBIC
     return cv2.warpAffine(source, move, (shape[1], shape[0]), flags=flags, borderMode=cv2.BORDER_REPLICATE)

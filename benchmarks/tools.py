@@ -1,0 +1,234 @@
+"""Measure the picture tools, each beside its baseline in the same run.
+
+    python benchmarks/tools.py speed PHOTOS       detect and remove against the paper's models; start-up
+    python benchmarks/tools.py memory [NAME]      peak memory at the pixel limit
+    python benchmarks/tools.py same-mark PHOTOS   the error that remove --same-mark leaves
+    python benchmarks/tools.py hardening PHOTOS   what each variation of stamp --harden achieves
+    python benchmarks/tools.py audit PHOTOS       time against the number of photos
+
+PHOTOS is a folder of clean photos. Times are CPU seconds, which other work on the machine disturbs least.
+"""
+
+import contextlib
+import io
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import click
+import numpy as np
+from PIL import Image
+from tabulate import tabulate
+
+import watermark_lab
+from watermark_lab.cli.main import main
+from watermark_lab.images import PIXEL_LIMIT, find_pictures, read_rgb, upright_size
+from watermark_lab.marks.hardening import DEFAULT_HARDENING, Hardening, hardened
+from watermark_lab.marks.stamping_style import Style
+
+TEXT = "© Ada Lovel Studio"
+COMMAND = [sys.executable, "-c", "from watermark_lab.cli.main import main; main()"]
+
+photos_argument = click.argument("photos", type=click.Path(exists=True, path_type=Path))
+
+
+@click.group(help=__doc__)
+def benchmark() -> None:
+    pass
+
+
+@benchmark.command()
+@photos_argument
+def speed(photos: Path) -> None:
+    import torch
+    from torchvision.models.detection import retinanet_resnet50_fpn
+
+    from watermark_lab.devices import pad_to_multiple, to_pixels, to_tensor
+    from watermark_lab.networks import build_network
+    from watermark_lab.removal.patches import PAPER_ENLARGEMENT, patch_around
+
+    # Untrained, which takes no longer: this RetinaNet has no boxes to suppress, so the U-Net gets the true ones.
+    retinanet = retinanet_resnet50_fpn(weights=None, weights_backbone=None).eval()
+    unet = build_network("removal", {"family": "unet", "width": 64, "skips": True, "residual": False}).eval()
+
+    @torch.inference_mode()
+    def paper_pipeline(path: Path, box: np.ndarray | None = None) -> None:
+        pixels = read_rgb(path)
+        retinanet(list(to_tensor(pixels)))
+        if box is not None:
+            patch = pixels[patch_around(box, pixels.shape, PAPER_ENLARGEMENT)]
+            restored = to_pixels(unet(pad_to_multiple(to_tensor(patch), 16))["image"])
+            patch[:] = restored[0, : patch.shape[0], : patch.shape[1]]
+            Image.fromarray(pixels).save(io.BytesIO(), "JPEG", quality=90)
+
+    with scratch() as folder:
+        cases = []
+        for number, clean in enumerate(sample(photos, 60)):
+            marked = watermark_lab.stamp(clean, text=TEXT, place="random").pixels
+            cases.append((folder / f"{number}.jpg", np.array(Image.fromarray(marked - clean).getbbox())))
+            Image.fromarray(marked).save(cases[-1][0], quality=90)
+        one, out = cases[0][0], folder / ".out"  # hidden, so that it is not searched
+        paper_pipeline(*cases[0])
+        call("remove", one, "--out", out)  # both are warm now
+
+        ours = [
+            cpu_time(call, *words) / len(cases)
+            for words in (["detect", folder], ["remove", folder, "--out", out, "--overwrite"])
+        ]
+        theirs = [np.mean([cpu_time(paper_pipeline, *case[:count]) for case in cases[:3]]) for count in (1, 2)]
+        names = "detect; RetinaNet-R50", "remove; RetinaNet-R50 and U-Net"
+        rows = [(name, 1 / a, 1 / b, b / a) for name, a, b in zip(names, ours, theirs, strict=True)]
+        show(rows, "files a second", "ours", "baseline", "ratio")
+
+        starts = {
+            "import torch": [sys.executable, "-c", "import torch"],
+            "--help": [*COMMAND, "--help"],
+            "detect one photo": [*COMMAND, "detect", one],
+            "remove one photo": [*COMMAND, "remove", one, "--out", out, "--overwrite"],
+        }
+        show([(name, min(usage(words)[0] for _ in range(3))) for name, words in starts.items()], "start-up", "seconds")
+
+
+@benchmark.command()
+@click.argument("name", type=click.Choice(["rgb.jpg", "cmyk.jpg", "rgba16.png"]), default="rgb.jpg")
+def memory(name: str) -> None:
+    with scratch() as folder:
+        huge = folder / name
+        # In a process of its own, since a child's peak memory starts from its parent's.
+        subprocess.run([sys.executable, __file__, "write-huge", huge], check=True)
+        calls = {
+            "stamp --tile --harden": ["stamp", huge, "--text", TEXT, "--tile", "--harden"],
+            "remove": ["remove", folder / "0" / name],
+        }
+        rows = [
+            (label, *usage([*COMMAND, *words, "--out", folder / str(number)]))
+            for number, (label, words) in enumerate(calls.items())
+        ]
+        show(rows, f"{PIXEL_LIMIT // 10**6} MP {name}", "seconds", "peak GB")
+
+
+@benchmark.command(hidden=True)
+@click.argument("path", type=Path)
+def write_huge(path: Path) -> None:
+    import cv2
+    from skimage import data
+
+    size = 12_000, PIXEL_LIMIT // 12_000
+    if path.suffix == ".png":
+        cv2.imwrite(str(path), cv2.resize(cv2.cvtColor(data.coffee(), cv2.COLOR_RGB2BGRA) * np.uint16(257), size))
+    else:
+        Image.fromarray(data.coffee()).convert(path.stem.upper()).resize(size).save(path, quality=92, subsampling=0)
+
+
+@benchmark.command()
+@photos_argument
+def same_mark(photos: Path) -> None:
+    def compressed(pixels: np.ndarray, quality: int | None) -> np.ndarray:
+        encoded = io.BytesIO()
+        Image.fromarray(pixels).save(encoded, "JPEG" if quality else "BMP", quality=quality)
+        return read_rgb(Image.open(encoded))
+
+    # The number of photos, the mark's width in pixels (None: it grows with the photo), and the JPEG quality.
+    cases = {"one size": (30, 220, None), "ten photos": (10, 220, None), "grows with the photo": (30, None, None)}
+    rows = []
+    for name, (count, width, quality) in (cases | {"JPEG 85": (30, 220, 85)}).items():
+        clean = sample(photos, count)
+        sizes = [width and width / max(photo.shape) for photo in clean]
+        marked = [
+            watermark_lab.stamp(photo, text=TEXT, place="random", size=size).pixels
+            for photo, size in zip(clean, sizes, strict=True)
+        ]
+        inputs = [compressed(pixels, quality) for pixels in marked]
+        results = [[one.pixels for one in watermark_lab.remove(inputs, same_mark=flag)] for flag in (False, True)]
+        errors = [
+            [
+                np.sqrt(
+                    np.square(pixels - compressed(photo, quality).astype(float))[(mark != photo).any(axis=2)].mean()
+                )
+                for pixels in versions
+            ]
+            for photo, mark, *versions in zip(clean, marked, inputs, *results, strict=True)
+        ]
+        rows.append((name, *np.mean(errors, axis=0)))
+    show(rows, "RMSE under the mark", "stamped", "blind", "same-mark")
+
+
+@benchmark.command()
+@photos_argument
+def hardening(photos: Path) -> None:
+    from watermark_lab.tools.audit import Trial
+    from watermark_lab.tools.remove import Eraser
+    from watermark_lab.tools.stamp import Mark
+
+    clean, artwork, eraser = sample(photos, 30), Mark(text=TEXT).artwork(), Eraser()
+    none = dict.fromkeys(vars(DEFAULT_HARDENING), 0.0)
+    alone = {f"{name} alone": Hardening(**none | {name: amount}) for name, amount in vars(DEFAULT_HARDENING).items()}
+    rows = []
+    for name, amounts in {"plain": None, **alone, "--harden": DEFAULT_HARDENING}.items():
+        trial = Trial(name, Style(harden=amounts is not None), artwork, eraser)
+        with mock.patch("watermark_lab.marks.stamping.hardened", partial(hardened, amounts=amounts)):
+            trial.learn(clean)
+            for photo in clean:
+                trial.measure(photo)
+        result = trial.result()
+        rows.append((name, result.visibility, result.stamped_error, result.blind_error, result.same_mark_error))
+    show(rows, "variation", "visibility", "stamped", "blind", "same-mark")
+
+
+@benchmark.command()
+@photos_argument
+@click.option("--count", "counts", type=int, multiple=True, default=[30, 300])
+def audit(photos: Path, counts: tuple[int, ...]) -> None:
+    rows = [(count, cpu_time(partial(watermark_lab.audit, sample(photos, count), text=TEXT))) for count in counts]
+    show(rows, "photos", "seconds")
+
+
+def sample(photos: Path, count: int) -> list[np.ndarray]:
+    """The same photos every time, of 400 to 640 pixels."""
+    paths = list(find_pictures(photos))
+    random.Random(0).shuffle(paths)
+    large = [path for path in paths if max(upright_size(path)) >= 400][:count]
+    if len(large) < count:
+        raise click.UsageError(f"{photos} needs {count} photos of at least 400 pixels")
+    return [read_rgb(path, 640) for path in large]
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def call(*words: object) -> None:
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        main([str(word) for word in words], standalone_mode=False)
+
+
+def cpu_time(function: Callable[..., object], *arguments: object) -> float:
+    start = time.process_time()
+    function(*arguments)
+    return time.process_time() - start
+
+
+def usage(words: list[object]) -> tuple[float, float]:
+    """The CPU seconds and peak gigabytes of a command, on Linux."""
+    process = subprocess.Popen([str(word) for word in words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, used = os.wait4(process.pid, 0)
+    if status:
+        raise click.ClickException(f"failed: {words}")
+    return used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9
+
+
+def show(rows: list[tuple[object, ...]], *headers: str) -> None:
+    print(tabulate(rows, headers, "github", floatfmt=".2f"), end="\n\n")
+
+
+if __name__ == "__main__":
+    benchmark()
