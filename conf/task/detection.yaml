@@ -21,6 +21,9 @@ optim:
   lr: 1.0e-3
   weight_decay: 0.02
 
+data:
+  sizes: {val: 128} # the threshold is set on the clean fifth of these
+
 loader:
   batch_size: 6
 

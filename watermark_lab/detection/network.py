@@ -1,5 +1,6 @@
 """What the detection task asks of a network."""
 
+import itertools
 from abc import ABC, abstractmethod
 
 import torch
@@ -27,6 +28,12 @@ class DetectionNetwork(nn.Module, ABC):
     @abstractmethod
     def losses(self, image: Tensor, boxes: list[Tensor], maps: Tensor) -> dict[str, Tensor]:
         """`maps` is N×2×H×W: the marks' coverage, and where a mark runs all over its picture."""
+
+
+def freeze_stem(backbone: nn.Module) -> None:
+    """Fixes the first convolution and its norm. Their filters are generic, and their gradients cost the most."""
+    for parameter in itertools.islice(backbone.parameters(), 3):
+        parameter.requires_grad_(False)
 
 
 def cell_centres(features: Tensor, stride: int) -> Tensor:

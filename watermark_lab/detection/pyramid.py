@@ -8,6 +8,7 @@ from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import FeaturePyramidNetwork
 
+from watermark_lab.detection.network import freeze_stem
 from watermark_lab.encoder import Standardise
 from watermark_lab.networks import pretrained_backbone
 
@@ -24,6 +25,7 @@ class Pyramid(nn.Module):
         self.out_channels = channels
         self.standardise = Standardise()
         self.body = pretrained_backbone(backbone, pretrained, features_only=True, out_indices=(-3, -2, -1))
+        freeze_stem(self.body)
         self.fpn = FeaturePyramidNetwork(self.body.feature_info.channels(), channels, norm_layer=nn.BatchNorm2d)
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:

@@ -1,12 +1,13 @@
 """The LVW recipe: a fixed set of binary marks, laid on in white at random size, place and opacity."""
 
+import cv2
 import numpy as np
 
 from watermark_lab.errors import InputError
 from watermark_lab.marks.blending import painted
 from watermark_lab.marks.fonts import all_fonts, icons
 from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
-from watermark_lab.marks.placing import scaled
+from watermark_lab.marks.placing import bordered, scaled, trimmed
 from watermark_lab.marks.sample import Sample, Split
 from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.marks.wording import pick
@@ -38,7 +39,8 @@ class PaperRecipe:
         }
 
     def mark(self, photo: np.ndarray, marks: int, split: Split, rng: np.random.Generator) -> Sample:
-        return self.lay(photo, [pick(rng, self.shapes[split]) for _ in range(marks)], rng)
+        shapes = [pick(rng, self.shapes[split]) for _ in range(marks)]
+        return self.lay(photo, [_varied(shape, rng) for shape in shapes] if split == "train" else shapes, rng)
 
     def lay(self, photo: np.ndarray, shapes: list[np.ndarray], rng: np.random.Generator) -> Sample:
         sample = Sample.unmarked(photo)
@@ -48,6 +50,27 @@ class PaperRecipe:
             if spot := sample.free_spot(shape.shape, rng):
                 sample.add_mark(painted(shape, (1, 1, 1)), *spot, rng.uniform(*self.opacity))
         return sample
+
+
+def _varied(shape: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A relative of a training mark, since a network soon learns 64 outlines by heart."""
+    height, width = shape.shape
+    varied = shape[:, : int(rng.uniform(min(height, width), width))] if rng.random() < 0.4 else shape
+    match rng.choice(["plain", "thin", "bold", "spaced", "negative"], p=(0.45, 0.15, 0.1, 0.15, 0.15)):
+        case "thin":
+            varied = cv2.erode(varied, np.ones((3, 3), np.uint8))
+        case "bold":
+            varied = cv2.dilate(bordered(varied, 8), np.ones((height // 16 + 2,) * 2, np.uint8))
+        case "spaced":
+            inked = varied[:, : 6 * height].any(axis=0)
+            ends_gap = np.diff(inked.astype(int), append=0) == 1
+            varied = varied[:, : 6 * height].repeat(1 + ends_gap * int(height * rng.uniform(0.2, 1.2)), axis=1)
+        case "negative":
+            varied = 255 - bordered(varied[:, : int(height * rng.uniform(0.6, 4))], int(height * rng.uniform(0, 0.4)))
+    varied = trimmed(varied[:, :: pick(rng, [1, 1, -1])].copy())
+    if not varied.size:
+        return shape
+    return cv2.resize(varied, (max(1, round(varied.shape[1] * 1.4 ** rng.uniform(-1, 1))), varied.shape[0]))
 
 
 def _shape(typecase: Typecase, number: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from watermark_lab.detection.network import DetectionNetwork, cell_centres
+from watermark_lab.detection.network import DetectionNetwork, cell_centres, freeze_stem
 from watermark_lab.encoder import Encoder, conv_block, doubled
 from watermark_lab.networks import read_weights
 
@@ -25,6 +25,7 @@ class MarkNet(DetectionNetwork):
         if isinstance(pretrained, str):
             state = read_weights("removal", pretrained)[1]
             self.encoder.load_state_dict({name: state[f"encoder.{name}"] for name in self.encoder.state_dict()})
+        freeze_stem(self.encoder)
         _, _, eighth, sixteenth = Encoder.channels
         self.at_16 = conv_block(sixteenth, 2 * width, 1)
         self.to_32 = conv_block(2 * width, 2 * width, stride=2)

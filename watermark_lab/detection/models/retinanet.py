@@ -15,7 +15,15 @@ class RetinaNet(DetectionNetwork):
         super().__init__(working_side)
         anchors = WideAnchors(working_side)
         head = retinanet.RetinaNetHead(channels, anchors.num_anchors_per_location()[0], 1, partial(nn.GroupNorm, 8))
-        self.net = retinanet.RetinaNet(Pyramid(backbone, pretrained, channels), 1, anchor_generator=anchors, head=head)
+        head.regression_head._loss_type = "giou"  # as torchvision's own second version sets it
+        self.net = retinanet.RetinaNet(
+            Pyramid(backbone, pretrained, channels),
+            num_classes=1,
+            anchor_generator=anchors,
+            head=head,
+            fg_iou_thresh=0.45,  # Few anchors overlap a thin line of text by the usual 0.5.
+            bg_iou_thresh=0.35,
+        )
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
         output, anchors = self._raw(image)

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import box_iou
 
-from watermark_lab.detection.network import DetectionNetwork, cell_centres
+from watermark_lab.detection.network import DetectionNetwork, cell_centres, freeze_stem
 from watermark_lab.encoder import Standardise, conv_block
 from watermark_lab.networks import pretrained_backbone
 
@@ -25,6 +25,7 @@ class YOLOv2(DetectionNetwork):
         last = {16: -2, 32: -1}[stride]
         self.standardise = Standardise()
         self.body = pretrained_backbone(backbone, pretrained, features_only=True, out_indices=(last - 1, last))
+        freeze_stem(self.body)
         fine, coarse = self.body.feature_info.channels()
         # At the finer stride, dilation keeps the ends of a long mark in view.
         dilation = 32 // stride
