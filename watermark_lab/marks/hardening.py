@@ -14,10 +14,9 @@ from watermark_lab.marks.blending import Layer
 class Hardening:
     """The standard deviation of each variation. `benchmarks/tools.py hardening` measures them one by one."""
 
-    warp: float = 0.16  # displacement, in stroke widths
-    mottle: float = 0.15  # of the opacity, over about a stroke's width
-    tint: float = 0.1  # of each colour channel, over about a stroke's width
-    grain: float = 0.0  # of the opacity, from pixel to pixel
+    warp: float = 0.12  # displacement, in stroke widths
+    mottle: float = 0.2  # of the opacity, over about a stroke's width
+    grain: float = 0.15  # of the opacity, from pixel to pixel
 
 
 DEFAULT_HARDENING = Hardening()
@@ -40,8 +39,7 @@ def hardened(
     varied = cv2.remap(layer, positions, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE).clip(0, 1)
 
     colour, alpha = varied[..., :3], varied[..., 3:]
-    colour += alpha * amounts.tint * field(2 * stroke, 3)
-    np.clip(colour, 0, alpha, out=colour)
+    np.minimum(colour, alpha, out=colour)  # cubic resampling overshoots
     strength = 1 + amounts.mottle * field(1.5 * stroke, 1) + amounts.grain * field(max(1, stroke / 6), 1)
     varied *= np.clip(strength, 0, 1 / opacity)
     return varied

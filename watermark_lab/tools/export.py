@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -31,7 +34,7 @@ _TRACED_SHAPE, _CHECKED_SHAPES = (2, 6, 8), ((1, 9, 5), (3, 4, 7))
 def export(
     task: str, out: str | os.PathLike[str], *, weights: str | Path | None = None, overwrite: bool = False
 ) -> float:
-    """Write the network of a task to one ONNX file that takes any batch and picture size.
+    """Write the network of a task to one ONNX file that takes any picture size.
 
     Returns the largest relative difference between ONNX Runtime and torch. A file that disagrees is not written.
     """
@@ -44,7 +47,7 @@ def export(
         raise InputError("export needs ONNX: pip install 'watermark-lab[export]'")
     network = _WithNamedOutputs(load_network(task, weights).cpu(), _OUTPUTS[task]).eval()
     with atomic(out) as partial:
-        _traced(network).save(partial, external_data=False)
+        _exported(network).save(partial, external_data=False)
         difference = _largest_difference(network, partial)
         if not difference <= _TOLERANCE:
             raise InputError(f"ONNX cannot express this model: its results differ from torch's by {difference:.1e}")
@@ -68,23 +71,39 @@ class _WithNamedOutputs(nn.Module):
         return torch.rand(batch, 3, rows * unit, columns * unit, generator=torch.Generator().manual_seed(0))
 
 
-def _traced(network: _WithNamedOutputs) -> torch.onnx.ONNXProgram:
-    example = network.example(*_TRACED_SHAPE)
-    free = torch.export.Dim.DYNAMIC
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        try:
-            program = torch.onnx.export(
-                network,
-                (example,),
-                input_names=["pixels"],
-                output_names=list(network(example)),
-                dynamic_shapes=({0: free, 2: free, 3: free},),
-                verbose=False,
-            )
-        except torch.onnx.OnnxExporterError as error:
-            cause = str(error.__cause__ or error).strip().splitlines()[0]
-            raise InputError(f"ONNX cannot express this model: {cause}") from error
+def _exported(network: _WithNamedOutputs) -> torch.onnx.ONNXProgram:
+    with suppress(torch.onnx.OnnxExporterError):
+        return _traced(network, any_batch=True)
+    try:  # torchvision's detectors loop over their batch
+        return _traced(network, any_batch=False)
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        raise InputError(f"torch cannot export this model to ONNX: {cause}") from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter prints whole graphs when it fails."""
+    earlier = logging.root.manager.disable
+    logging.disable()
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(earlier)
+
+
+def _traced(network: _WithNamedOutputs, *, any_batch: bool) -> torch.onnx.ONNXProgram:
+    example = network.example(*_TRACED_SHAPE)[: None if any_batch else 1]
+    with torch.no_grad(), _quiet():
+        program = torch.onnx.export(
+            network,
+            (example,),
+            input_names=["pixels"],
+            output_names=list(network(example)),
+            dynamic_shapes=(dict.fromkeys((0, 2, 3) if any_batch else (2, 3), torch.export.Dim.DYNAMIC),),
+            verbose=False,
+        )
     assert program is not None
     for name in _DECLARED:
         if (value := getattr(network.network, name, None)) is not None:
@@ -97,9 +116,10 @@ def _largest_difference(network: _WithNamedOutputs, path: Path) -> float:
     import onnxruntime  # an optional dependency
 
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    batch = session.get_inputs()[0].shape[0]  # a name where it is free
     differences = []
     for shape in _CHECKED_SHAPES:
-        example = network.example(*shape)
+        example = network.example(*shape)[: batch if isinstance(batch, int) else None]
         with torch.no_grad():
             expected = network(example)
         for want, got in zip(expected.values(), session.run(list(expected), {"pixels": example.numpy()}), strict=True):

@@ -100,14 +100,16 @@ class Eraser:
             boxes = box_around(self.mask)
             return _painted(picture, self.remover.restore(picture.rgb(), boxes, self.mask), boxes, "mask")
 
-        boxes = self.finder.find_one(source).boxes
         if self.shared_mark and (unblended := self.shared_mark.unblend(picture.rgb())):
             # A picture may carry a mark of its own beside the shared one.
+            boxes = self.finder.find_one(unblended.pixels).boxes
             others = boxes[~unblended.covers(boxes)]
             restoration = self.remover.restore(unblended.pixels, others)
             np.maximum(restoration.matte, unblended.matte, out=restoration.matte)
             restoration.guessed |= unblended.guessed
             return _painted(picture, restoration, np.vstack([unblended.box, others]), "same-mark")
+
+        boxes = self.finder.find_one(source).boxes
         if not len(boxes):
             return Removal(picture, boxes)
         return _painted(picture, self.remover.restore(picture.rgb(), boxes), boxes, "blind")

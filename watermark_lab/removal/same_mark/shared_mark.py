@@ -33,7 +33,9 @@ class Unblending:
 
     def covers(self, boxes: np.ndarray) -> np.ndarray:
         """Which of these boxes hold little else than what was removed."""
-        shared = np.minimum(boxes[:, 2:], self.box[:, 2:]) - np.maximum(boxes[:, :2], self.box[:, :2])
+        start, end = self.box.reshape(2, 2)
+        slack = (end - start).min() / 4  # a detector's box around a thin line of text is often too tall
+        shared = np.minimum(boxes[:, 2:], end + slack) - np.maximum(boxes[:, :2], start - slack)
         return shared.clip(min=0).prod(axis=1) > 0.65 * (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
 
 
@@ -61,9 +63,8 @@ class SharedMark:
         leftovers: list[float] = []
         for match in found:
             rough = rendition.canvas.placed(match.placement)
-            if match.score < FOUND or not _adds_cover(
-                is_done[rough.window(rendition.layer.shape, pixels.shape)], pixels
-            ):
+            window = rough.window(rendition.layer.shape, pixels.shape)
+            if match.score < FOUND or not _adds_cover(is_done[window], pixels):
                 continue
             placement, leftover = rendition.fitted(pixels, rough)
             if leftover <= most_leftover:
