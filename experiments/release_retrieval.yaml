@@ -4,6 +4,9 @@ defaults:
   - override /model: bump_net
   - override /data: simulated
 
+task:
+  monitor: {metric: val/bit_error, mode: min}
+
 optim:
   lr: 4.0e-3
   weight_decay: 0.02

@@ -17,6 +17,7 @@ ROWS = as_rows(BITS)
         "# plate 7\r\n\r\n" + "\r\n".join(ROWS) + "\r\n\r\n",
         "\n".join(";".join(row) for row in ROWS),
         "\n".join("\t".join(row) + " " for row in ROWS),
+        "\n".join(" ".join(f"{bit:.18e}" for bit in row) for row in BITS * 1.0),
         json.dumps(ROWS),
         json.dumps(ROWS, indent=2),
         json.dumps(BITS.astype(int).tolist()),

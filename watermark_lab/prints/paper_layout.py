@@ -44,7 +44,8 @@ def parse_bits(text: str, source: str) -> np.ndarray:
     """A GRID × GRID matrix from rows of 0 and 1, as plain text, CSV or JSON; `#` starts a comment."""
     rows = {}
     for number, line in enumerate(text.splitlines(), start=1):
-        digits = re.sub(r"""[\s,;|"'\[\]]""", "", line.partition("#")[0])
+        whole = re.sub(r"(\.0*(e\+0+)?|e\+0+)(?!\d)", "", line.partition("#")[0].lower())  # NumPy writes 1.000e+00
+        digits = re.sub(r"""[\s,;|"'\[\]]""", "", whole)
         if stray := re.search("[^01]", digits):
             raise InputError(f"{source}: line {number} holds {stray.group()!r}; only 0 and 1 are bits")
         if digits:

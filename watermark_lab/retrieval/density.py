@@ -16,7 +16,7 @@ from watermark_lab.devices import inference, pad_to_multiple, to_tensor
 SIGMA_PER_PITCH = 0.2
 _SMALLEST_SIGMA = 1.7  # pixels; a narrower peak would fall between the samples of a map
 # A map's value above which a bump is taken to be there.
-THRESHOLD = 0.35
+THRESHOLD = 0.4
 
 
 def draw_density(points: np.ndarray, shape: tuple[int, ...], stride: int) -> np.ndarray:
