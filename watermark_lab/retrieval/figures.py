@@ -35,7 +35,7 @@ def draw_reading(picture: np.ndarray, reading: Reading) -> np.ndarray:
 
 def save_drawing(path: Path, photo: PictureSource, reading: Reading) -> None:
     with atomic(path) as partial:
-        Image.fromarray(draw_reading(read_rgb(photo), reading)).save(partial, quality=90)
+        Image.fromarray(draw_reading(read_rgb(photo), reading)).save(partial, quality=90, subsampling=0)
 
 
 def side_by_side(

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from watermark_lab.retrieval.density import THRESHOLD, Density
+from watermark_lab.retrieval.density import Density
 from watermark_lab.retrieval.lattice import Lattice
 
+# Half of all cells hold a bump, so on a lattice less evidence is needed than in the open.
+CELL_THRESHOLD = 0.22
 _MARGIN = 5  # cells beyond the outermost bumps: a code's edge may be hidden or empty
 _NUDGES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]]) * 0.14  # cells
 
@@ -30,7 +32,7 @@ class Grid:
 
     @property
     def bits(self) -> np.ndarray:
-        return self.values > THRESHOLD
+        return self.values > CELL_THRESHOLD
 
     def bumps_per_square(self, size: int) -> np.ndarray:
         """How many bumps the square with each top left corner holds."""

@@ -14,8 +14,8 @@ from watermark_lab.errors import InputError
 from watermark_lab.images import PictureSource, read_rgb
 from watermark_lab.prints import code
 from watermark_lab.prints.paper_layout import as_rows
-from watermark_lab.retrieval.density import THRESHOLD, predict
-from watermark_lab.retrieval.grids import Grid
+from watermark_lab.retrieval.density import predict
+from watermark_lab.retrieval.grids import CELL_THRESHOLD, Grid
 from watermark_lab.retrieval.lattice import Lattice, find_lattices
 from watermark_lab.retrieval.paper_decoder import Registration, decode_as_in_paper
 from watermark_lab.retrieval.plate_decoder import decode_plate, lattice_between_landmarks
@@ -89,7 +89,7 @@ def _plate_lattices(look: Look) -> Iterator[Lattice]:
 
 
 def _doubtful(grid: Grid) -> int:
-    return int(np.count_nonzero(np.abs(grid.values - THRESHOLD) < 0.14))
+    return int(np.count_nonzero((grid.values > CELL_THRESHOLD * 0.65) & (grid.values < CELL_THRESHOLD * 1.6)))
 
 
 def _clarity(grid: Grid) -> float:

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 from torch import nn
 
 from watermark_lab.images import PictureSource, read_rgb, upright_size
@@ -86,12 +87,12 @@ class Search:
 
     def bumps(self, best: Look | None = None) -> np.ndarray:
         """Those of the `best` look, and outside it those of the clearest overview."""
-        points = max(self._overviews, key=lambda look: look.weight).bumps[:, :2]
+        points = max(self._overviews, key=lambda look: look.weight).bumps
         if best is None:
-            return points
-        samples = best.density.to_map(points)
+            return _convincing(points)
+        samples = best.density.to_map(points[:, :2])
         outside = ((samples < -0.5) | (samples > np.array(best.density.maps.shape[:0:-1]) - 0.5)).any(1)
-        return np.vstack([best.bumps[:, :2], points[outside]])
+        return _convincing(np.vstack([best.bumps, points[outside]]))
 
     def advice(self, hint: str) -> str:
         """What to try after a search that found no code. The `hint` is added if a lattice was seen."""
@@ -127,3 +128,14 @@ class Search:
         box = np.clip([points.min(0) - margin, points.max(0) + margin], 0, self._photo.size).astype(int).ravel()
         scale = min(pitch / lattice.pitch, _LARGEST_CLOSE_UP / (box[2:] - box[:2]).max())
         return self._look(box, scale)
+
+
+def _convincing(bumps: np.ndarray) -> np.ndarray:
+    """Without those that, like their neighbours, are much fainter than the photo's best.
+
+    Far from any bump the network has nothing to compare with, and takes grain for faint ones.
+    """
+    if len(bumps) < 7:
+        return bumps[:, :2]
+    support = bumps[:, 2] + bumps[KDTree(bumps[:, :2]).query(bumps[:, :2], 7)[1], 2].mean(1)
+    return bumps[support > 0.72 * np.percentile(support, 95), :2]

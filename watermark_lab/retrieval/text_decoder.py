@@ -9,8 +9,7 @@ import cv2
 import numpy as np
 
 from watermark_lab.prints import code
-from watermark_lab.retrieval.density import THRESHOLD
-from watermark_lab.retrieval.grids import Grid, turned
+from watermark_lab.retrieval.grids import CELL_THRESHOLD, Grid, turned
 
 _PLACES_PER_SIZE = 40
 _DECODES = 2  # per lattice; bounds the chance of a wrong text
@@ -30,7 +29,7 @@ def decode_text(grid: Grid) -> tuple[str, Grid] | None:
 
 
 def _beliefs(grid: Grid) -> np.ndarray:
-    beliefs = np.clip(np.tanh((grid.values - THRESHOLD * 0.8) * 6), -0.86, 0.92)
+    beliefs = np.clip(np.tanh((grid.values - CELL_THRESHOLD) * 6), -0.86, 0.92)
     # Whitening makes nine flat cells in a square rare, so there the code is most likely hidden.
     hidden = cv2.morphologyEx((beliefs < 0).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     return np.where(hidden, -0.1, beliefs)

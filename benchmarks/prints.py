@@ -1,0 +1,107 @@
+"""The printed code's error correction, the reader on simulated photos, and its speed.
+
+python benchmarks/prints.py [--count N] [--photos FOLDER] [--paper-weights JOB_FOLDER]
+
+Times are CPU time. Set OMP_NUM_THREADS=1 for figures per core.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+from tabulate import tabulate
+
+from watermark_lab import read
+from watermark_lab.images import find_pictures, read_rgb
+from watermark_lab.prints import code
+from watermark_lab.prints.simulator import Simulator
+from watermark_lab.retrieval.metrics import match_bumps
+from watermark_lab.tools.read import reader
+
+Rows = Iterator[tuple[str, str]]
+TEXT = "SN-2027-000481"
+SEED = 3  # training, validation and test use 0 to 2
+
+
+def seconds_each(work: Callable[[Any], object], inputs: Sequence[Any]) -> float:
+    work(inputs[0])
+    start = time.process_time()
+    for item in inputs:
+        work(item)
+    return (time.process_time() - start) / len(inputs)
+
+
+def error_correction(count: int) -> Rows:
+    rng = np.random.default_rng(SEED)
+    bits = code.encode(TEXT)
+    for share in (0.05, 0.08, 0.11):
+        noisy = bits ^ (rng.random((count, *bits.shape)) < share)
+        exact = sum(code.decode(np.where(grid, 0.9, -0.9)) == TEXT for grid in noisy)
+        yield f"Each cell flipped with probability {share:.0%}", f"{exact} of {count} read"
+
+
+def simulated_codes(count: int) -> Rows:
+    for face, name in {"top": "flat faces", "wall": "cylinders", "slope": "domes"}.items():
+        rngs = (np.random.default_rng([SEED, index]) for index in range(count))
+        scenes = (Simulator().plate(rng, code.encode(TEXT), 800, face, landmarks=False) for rng in rngs)
+        texts = [read(scene.picture).text for scene in scenes]
+        wrong = count - texts.count(TEXT) - texts.count(None)
+        yield f"Simulated {name}", f"{texts.count(TEXT)} of {count} read, {wrong} wrong"
+
+
+def simulated_dots(count: int) -> Rows:
+    for subject in ("braille", "two-sided braille", "studs"):
+        totals = np.zeros(3)
+        for index in range(count):
+            scene = Simulator(pitch=(9.5, 11), max_tilt=25).patch(np.random.default_rng([SEED, index]), 256, subject)
+            shown = scene.bumps[((scene.bumps[:, :2] > 0) & (scene.bumps[:, :2] < 255)).all(1)]
+            totals += match_bumps(shown, read(scene.picture).bumps)
+        yield f"Simulated {subject}, 10 px apart", f"F1 {2 * totals[0] / totals[1:].sum():.3f}"
+
+
+def simulator_speed() -> Rows:
+    seconds = seconds_each(lambda index: Simulator().patch(np.random.default_rng(index), 128), range(300))
+    yield "Rendering 128 px patches", f"{1 / seconds:.0f} a second"
+
+
+def reading_speed(folder: Path, layout: str, paper_weights: Path | None) -> Rows:
+    """On the first photos of a folder, enlarged to 12 MP."""
+    with tempfile.TemporaryDirectory() as scratch:
+        photos = [Path(scratch, f"{index}.jpg") for index in range(min(24, len(list(find_pictures(folder)))))]
+        for source, photo in zip(find_pictures(folder), photos, strict=False):
+            picture = read_rgb(source)
+            scale = (12.2e6 / picture.shape[0] / picture.shape[1]) ** 0.5
+            picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+            Image.fromarray(picture).save(photo, quality=92)
+        ours = seconds_each(reader(layout, None, "lattice", "homography"), photos)
+        pillow = seconds_each(lambda photo: Image.open(photo).load(), photos)
+        yield f"Reading 12 MP, {layout} layout", f"{ours * 1000:.0f} ms: {ours / pillow:.1f} × Pillow's decoding"
+        if paper_weights:
+            paper = seconds_each(reader("paper", paper_weights, "paper", "affine"), photos[:3])
+            yield "The paper's method at full size", f"{paper * 1000:.0f} ms: {paper / ours:.1f} × ours"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--count", type=int, default=50, help="simulated photos in each row")
+    parser.add_argument("--photos", type=Path, help="only time the reader, on these photos of codes")
+    parser.add_argument("--layout", choices=["text", "paper"], default="text", help="of those photos")
+    parser.add_argument("--paper-weights", type=Path, help="a cnn_3dw job, to time the paper's method too")
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+    if args.photos:
+        parts = [reading_speed(args.photos, args.layout, args.paper_weights)]
+    else:
+        parts = [error_correction(10 * args.count), simulated_codes(args.count), simulated_dots(args.count)]
+        parts.append(simulator_speed())
+    print(tabulate([row for part in parts for row in part], ["Case", "Result"], "github"))
+
+
+if __name__ == "__main__":
+    main()

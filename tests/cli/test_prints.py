@@ -1,0 +1,64 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from watermark_lab.cli.main import main
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line, *more: CliRunner().invoke(main, [*line.split(), *more], catch_exceptions=False)
+
+
+def test_emboss_then_read_a_folder(call, tmp_path):
+    made = json.loads(call("emboss --out parts/tag.3mf --text SN-1 --json").stdout)
+    assert made.keys() >= {"path", "centre", "normal", "size_mm", "pitch_mm", "capacity_bytes"}
+    Image.new("RGB", (64, 64), "green").save(tmp_path / "parts/blank.png")
+    (tmp_path / "parts/cut.jpg").write_bytes(b"\xff\xd8\xff")
+
+    done = call("read parts --json --draw seen")
+    blank, cut, tag = map(json.loads, done.stdout.splitlines())
+    assert done.exit_code == 1
+    assert (blank["text"], blank["bits"], blank["bumps"]) == (None, None, [])
+    assert cut.keys() == {"path", "error"}
+    assert (tag["text"], tag["bits"]) == ("SN-1", made["bits"])
+    drawing = np.array(Image.open(tmp_path / "seen/tag.3mf.jpg"))
+    assert (drawing[..., 1] > drawing[..., 0] + 60.0).sum() > 1000  # green rings
+
+
+def test_a_code_cannot_drive_the_terminal(call):
+    call("emboss --out tag.stl --text", "\x1b[2J")
+    done = call("read tag.stl.png")
+    assert (done.exit_code, done.stdout) == (0, "tag.stl.png: '\\x1b[2J'\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("emboss --out a.stl", "give --text"),
+        ("emboss --out a.step --text a", ".stl, .3mf, .obj"),
+        ("emboss gone.stl --out a.stl --text a", "gone.stl: no such file"),
+        ("emboss b.stl --out a.stl --text a --at 1,2", "three numbers"),
+        ("emboss b.stl --out a.stl --text a --at top", "X,Y,Z"),
+        ("emboss --out a.stl --text a --layout paper", "no --text"),
+        ("read a.jpg --decoder paper", "--layout paper"),
+    ],
+)
+def test_a_wrong_call_writes_nothing(call, tmp_path, line, cause):
+    done = call(line)
+    assert (done.exit_code, list(tmp_path.iterdir())) == (2, [])
+    assert cause in done.stderr
+
+
+def test_reading_needs_no_training_stack(call):
+    call("emboss --out tag.stl --text hello")
+    script = "import sys, watermark_lab; print(watermark_lab.read('tag.stl.png').text, *sys.modules)"
+    text, *modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert text == "hello"
+    assert not {"pytorch_lightning", "timm", "torchvision", "sklearn", "trimesh"} & set(modules)
