@@ -7,6 +7,7 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image, IptcImagePlugin, PngImagePlugin
 
+from watermark_lab import InputError
 from watermark_lab.images import Picture, read_rgb, write_picture
 
 IPTC = b"\x1c\x02\x74\x00\x03Ada"  # a copyright notice
@@ -164,6 +165,6 @@ def test_a_failed_write_leaves_nothing_behind(photo, tmp_path, monkeypatch):
         raise OSError("No space left on device")
 
     monkeypatch.setattr("watermark_lab.images.formats.png.convert", fail_halfway)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(InputError, match=r"a\.png.*No space"):
         write_picture(Picture(photo), tmp_path / "a.png")
     assert not list(tmp_path.iterdir())

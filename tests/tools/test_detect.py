@@ -42,7 +42,7 @@ def test_boxes_are_in_pixels_of_the_upright_full_size_picture(marked, tool):
     assert row.keys() == {"path", "watermarked", "score", "boxes"}
     assert overlap(row["boxes"][0]["xyxy"], 4 * true_box(marked)) > 0.6
     left, top, _, bottom = map(round, row["boxes"][0]["xyxy"])
-    assert read_rgb("seen/turned.jpg")[(top + bottom) // 2, left] == pytest.approx((255, 40, 140), abs=45)
+    assert read_rgb("seen/turned.jpg")[(top + bottom) // 2, left].tolist() == pytest.approx((255, 40, 140), abs=45)
 
 
 def test_min_score_changes_the_boxes_and_not_the_verdict(marked, tool):

@@ -10,6 +10,7 @@ from watermark_lab import InputError, remove, stamp
 from watermark_lab.images import read_rgb
 
 CLEAN = data.chelsea()
+REACH = 48  # how far the patch that the remover sees goes beyond a mark of this size
 
 
 def marked(clean=CLEAN, **options):
@@ -27,7 +28,7 @@ def test_a_mark_is_removed_at_full_size_and_the_rest_is_identical(error_under_ma
     result = remove(picture)
     assert (result.watermarked, result.changed, result.method) == (True, True, "blind")
     assert error_under_mark(result.pixels, picture, clean) < 0.6 * error_under_mark(picture, picture, clean)
-    away = ~near_mark(picture, clean, 30 * enlarged)
+    away = ~near_mark(picture, clean, REACH * enlarged)
     assert np.array_equal(result.pixels[away], picture[away])
 
 
@@ -60,7 +61,7 @@ def test_the_same_file_twice_gives_the_same_file_and_a_matte(tool):
     assert Path("out/a.jpg").read_bytes() == Path("out/b.jpg").read_bytes() != Path("a.jpg").read_bytes()
     matte = np.asarray(Image.open("out/a.jpg.matte.png"))
     assert matte[near_mark(picture, CLEAN, 0)].mean() > 50
-    assert not matte[~near_mark(picture, CLEAN, 30)].any()
+    assert not matte[~near_mark(picture, CLEAN, REACH)].any()
 
 
 def test_grey_stays_grey_and_alpha_is_kept():
