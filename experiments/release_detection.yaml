@@ -12,7 +12,7 @@ task:
   marks_per_photo:
     train: [0.15, 0.1, 0.15, 0.3, 0.3]
     test: [0.4, 0.5, 0.1]
-  default_steps: 5000
+  default_steps: 3600
 data:
   sizes: {val: 400, test: 400}
 loader:
@@ -21,4 +21,4 @@ optim:
   lr: 1.0e-3
   schedule: [[0, 0.02], [0.02, 1], [0.3, 1], [1, 0.01]]
 trainer:
-  val_check_interval: 1000
+  val_check_interval: 1200

@@ -9,7 +9,7 @@ task:
   data_packages: [watermark_lab.marks] # where the `_target_` of `data=` must lie
   monitor: {metric: val/psnr, mode: max} # picks the best checkpoint
   headline: [input_psnr, psnr, gain, dssim] # the columns of a sweep's table
-  default_steps: 1500 # unless trainer.max_steps or trainer.max_time is set
+  default_steps: 2000 # unless trainer.max_steps or trainer.max_time is set
 
   enlarge: 1.5 # a patch's side over its box's
   crop: [64, 64] # height and width of the training crops; null trains on whole patches, one per batch
