@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
 import warnings
 from typing import Literal
 
 import cv2
 import numpy as np
 from scipy.cluster.hierarchy import fclusterdata
-from scipy.spatial import KDTree
 
 from watermark_lab.prints.paper_layout import CORNERS, GRID
-from watermark_lab.retrieval.density import THRESHOLD, Density, typical_spacing
+from watermark_lab.retrieval.density import Density, typical_spacing
 from watermark_lab.retrieval.lattice import FEWEST_BUMPS
 
 Registration = Literal["affine", "homography"]
 
 _SEGMENTING_PITCH = 12  # pixels
+_CANDIDATES = 12  # groups of dots
 _SIDE = 480  # of the registered map, from landmark to landmark: about 20 px a cell
 _BORDER = 22  # pixels of the registered map that belong to the landmarks
 _LEAST_SEMI_AXES = 4.0  # their sum, in pixels of the registered map
@@ -45,7 +46,7 @@ def coloured_dots(picture: np.ndarray, bumps: np.ndarray) -> np.ndarray:
 
 def decode_as_in_paper(picture: np.ndarray, density: Density, registration: Registration) -> np.ndarray | None:
     """The plate's bits from the map of a whole picture, or None without four landmarks."""
-    bumps = density.peaks()
+    bumps = density.peaks(threshold=0.2)
     landmarks = _landmarks(picture, bumps) if len(bumps) >= FEWEST_BUMPS else None
     if landmarks is None:
         return None
@@ -54,7 +55,8 @@ def decode_as_in_paper(picture: np.ndarray, density: Density, registration: Regi
         matrix = np.vstack([np.linalg.lstsq(np.column_stack([source, np.ones(4)]), target)[0].T, [0, 0, 1]])
     else:
         matrix = cv2.getPerspectiveTransform(source.astype("f4"), target.astype("f4"))
-    centroids = _centroids(cv2.warpPerspective(density.maps[0], matrix, (_SIDE, _SIDE)) > THRESHOLD * 1.2)
+    registered = cv2.warpPerspective(density.maps[0], matrix, (_SIDE, _SIDE))
+    centroids = _centroids(registered > 0.55 * np.percentile(registered, 99))
     if len(centroids) < GRID:
         return None
     bits = np.zeros((GRID, GRID), bool)
@@ -64,23 +66,27 @@ def decode_as_in_paper(picture: np.ndarray, density: Density, registration: Regi
 
 def _landmarks(picture: np.ndarray, bumps: np.ndarray) -> np.ndarray | None:
     """The four centres, clockwise from the one with one dot."""
-    pitch = typical_spacing(bumps)
-    groups = fclusterdata(bumps[:4000, :2], 2.4 * pitch, "distance")
-    field = bumps[:4000][groups == np.bincount(groups).argmax()]
-    if len(field) < FEWEST_BUMPS or len(dots := coloured_dots(picture, field)[:, :2]) < 4:
+    bumps = bumps[: GRID * GRID // 3]  # the strongest
+    dots = coloured_dots(picture, bumps)[:, :2]
+    if len(dots) < 4:
         return None
-    hull = cv2.convexHull(field[:, :2].astype("f4"))
-    if len(hull) < 4 or len(corners := cv2.approxPolyN(hull, 4, ensure_convex=True).reshape(-1, 2)) != 4:
+    groups = fclusterdata(dots, 1.6 * typical_spacing(bumps), "distance") - 1
+    counts = np.bincount(groups)
+    centres = np.stack([np.bincount(groups, axis) for axis in dots.T], 1) / counts[:, None]
+    middle = np.median(bumps[:, :2], 0)
+    reach = np.linalg.norm(centres - middle, axis=1) / np.median(np.linalg.norm(bumps[:, :2] - middle, axis=1))
+    # A landmark lies about twice as far from the middle as the median bump.
+    likely = np.argsort(np.abs(reach - 2.1) - 0.2 * np.minimum(counts, 4))[:_CANDIDATES]
+    clockwise = likely[np.argsort(np.arctan2(*(centres[likely] - middle).T[::-1]))]
+    orders = np.array([np.roll(four, turn) for four in itertools.combinations(clockwise, 4) for turn in range(4)])
+    if not len(orders):
         return None
-    middle = corners.mean(0)
-    distances, nearest = KDTree(dots).query(middle + (corners - middle) * 1.2)
-    if distances.max() > 5 * pitch:
-        return None
-    members = np.linalg.norm(dots - dots[nearest, None], axis=-1) < 2.4 * pitch
-    centres = members @ dots / members.sum(1, keepdims=True)
-    clockwise = np.argsort(np.arctan2(*(centres - middle).T[::-1]))
-    orders = [np.roll(clockwise, turn) for turn in range(4)]
-    return centres[min(orders, key=lambda order: np.abs(members.sum(1)[order] - [1, 2, 3, 4]).sum())]
+    a, b, c, d = (centres[orders] - middle).transpose(1, 0, 2)
+    # Opposite landmarks lie in opposite directions from the middle, and the diagonals cross.
+    a, b, c, d = (v / (np.linalg.norm(v, axis=1, keepdims=True) + 1e-9) for v in (a, b, c, d))
+    skew = np.linalg.norm(a + c, axis=1) + np.linalg.norm(b + d, axis=1) + np.abs((a * b).sum(1))
+    costs = np.abs(counts[orders] - [1, 2, 3, 4]).sum(1) + 4 * skew + np.abs(reach[orders] - 2.1).sum(1)
+    return centres[orders[costs.argmin()]] if skew[costs.argmin()] < 1.5 else None
 
 
 def _centroids(mask: np.ndarray) -> np.ndarray:
