@@ -86,6 +86,8 @@ def speed(photos: Path) -> None:
         names = "detect; RetinaNet-R50", "remove; RetinaNet-R50 and U-Net"
         rows = [(name, 1 / a, 1 / b, b / a) for name, a, b in zip(names, ours, theirs, strict=True)]
         show(rows, "files a second", "ours", "baseline", "ratio")
+        restored = sum(path.read_bytes() != (out / path.name).read_bytes() for path, _ in cases)
+        print(f"{restored} of {len(cases)} files were restored; a missed one is only copied, which is faster.\n")
 
         starts = {
             "import torch": [sys.executable, "-c", "import torch"],
