@@ -5,7 +5,6 @@ python benchmarks/training.py [--photos FOLDER] [--steps N]
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -31,14 +30,18 @@ CASES = {
     "detection, default": ["task=detection"],
 }
 MEMORY_CASE = ["task=removal", "loss=l1"]
+# A small go-between, because a child inherits its parent's peak.
+PEAK_OF_CHILD = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def run_job(folder: Path, photos: Path, steps: int, overrides: list[str]) -> tuple[dict[str, float], float]:
     """The job's metrics and peak memory in MB, through the real command."""
     common = ["data=folder", f"data.root={photos}", "data.sizes.val=1", "data.sizes.test=1", "logger=csv"]
     words = [*overrides, *common, f"trainer.max_steps={steps}", f"hydra.run.dir={folder}"]
-    process = subprocess.Popen([sys.executable, "-m", "watermark_lab", *words], stdout=subprocess.DEVNULL)
-    peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+    command = [sys.executable, "-c", PEAK_OF_CHILD, sys.executable, "-m", "watermark_lab", *words]
+    peak = int(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()[-1]) / 1024
     return json.loads((folder / "metrics.json").read_text()), peak
 
 

@@ -9,6 +9,7 @@ model: {width: 64, residual: false, batch_norm: false}
 loss: {alpha: 1.0e-6}
 task:
   crop: null
+  crops_per_photo: 1
   default_steps: 480000 # The paper gives no length; this is ten passes over its 48,000 training pictures.
 data:
   sizes: {val: 512, test: 12000}

@@ -9,6 +9,7 @@ defaults:
 compile: true
 task:
   crop: [96, 128]
+  crops_per_photo: 1 # the network pools one colour and opacity over a crop
   monitor: {metric: val/image_psnr}
   headline: [input_image_psnr, image_psnr, image_gain, rmsew]
   default_steps: 9000

@@ -13,6 +13,7 @@ task:
 
   enlarge: 1.5 # a patch's side over its box's
   crop: [64, 64] # height and width of the training crops; null trains on whole patches, one per batch
+  crops_per_photo: 4 # a generated photo gets a mark for each
   detector: null # a detection job's folder, or `shipped`: use its boxes instead of the true ones
 
 module:
@@ -30,4 +31,5 @@ datamodule:
   seed: ${seed}
   enlarge: ${task.enlarge}
   crop: ${task.crop}
+  crops_per_photo: ${task.crops_per_photo}
   detector: ${task.detector}

@@ -71,6 +71,13 @@ def test_a_large_picture_keeps_its_fine_detail():
     assert result.matte[800, 1000] == pytest.approx(128, abs=1) and not result.guessed
 
 
+def test_a_speck_beside_the_box_is_left_alone():
+    photo = np.zeros((300, 300, 3), np.uint8)
+    photo[100:200, 100:200] = photo[80:83, 80:83] = 128
+    restored = Remover(KnownMark()).restore(photo, np.array([[100, 100, 200, 200]])).pixels
+    assert (restored[150, 150, 0], restored[81, 81, 0]) == (1, 128)
+
+
 def test_a_mask_over_a_mark_that_the_network_cannot_see_is_filled():
     clean = data.coffee() // 4
     marked, mask = clean.copy(), np.zeros(clean.shape[:2], bool)

@@ -10,7 +10,7 @@ from watermark_lab import InputError, remove, stamp
 from watermark_lab.images import read_rgb
 
 CLEAN = data.chelsea()
-REACH = 48  # how far the patch that the remover sees goes beyond a mark of this size
+REACH = 30  # pixels beyond a mark that the remover may change
 
 
 def marked(clean=CLEAN, **options):

@@ -6,7 +6,6 @@ import numpy as np
 
 from watermark_lab.errors import InputError
 from watermark_lab.marks.sample import Sample, Source, Split, sample_rng
-from watermark_lab.marks.wording import pick
 from watermark_lab.networks import load_network
 from watermark_lab.removal.patches import patch_around
 from watermark_lab.training.datamodule import TaskDataModule
@@ -21,12 +20,15 @@ class RemovalDataModule(TaskDataModule):
         seed: int,
         enlarge: float,
         crop: Sequence[int] | None,
+        crops_per_photo: int,
         detector: str | None,
     ) -> None:
         super().__init__(batch_size, workers)
         if crop is None and batch_size > 1:
             raise InputError("whole patches differ in size, so task.crop=null needs loader.batch_size=1")
         self.source, self.seed, self.enlarge, self.crop = source, seed, enlarge, crop
+        self.crops_per_photo = crops_per_photo
+        self._recent: dict[int, tuple[Sample, np.ndarray]] = {}
         self.detector = None
         if detector is not None:
             from watermark_lab.detection.inference import Detector
@@ -35,10 +37,15 @@ class RemovalDataModule(TaskDataModule):
             self.detector = Detector(load_network("detection", detector).cpu())
 
     def training_sample(self, index: int) -> dict[str, np.ndarray]:
-        sample, boxes = self.evaluation_sample("train", index)
+        """Neighbouring indices take different marks of one photo, since decoding it is most of the work."""
+        photo, turn = divmod(index, self.crops_per_photo)
+        if photo not in self._recent:
+            self._recent = {photo: self._marked("train", photo, self.crops_per_photo)}
+        sample, boxes = self._recent[photo]
         rng = sample_rng(self.seed, "train", index, purpose=1)
         # A mark that the detector misses still has something to teach.
-        window = patch_around(pick(rng, boxes if len(boxes) else sample.boxes), sample.mask.shape, self.enlarge)
+        boxes = boxes if len(boxes) else sample.boxes
+        window = patch_around(boxes[turn % len(boxes)], sample.mask.shape, self.enlarge)
         alpha = sample.mask if sample.alpha is None else sample.alpha
         planes = {
             "marked": sample.marked,
@@ -58,8 +65,11 @@ class RemovalDataModule(TaskDataModule):
         return self.source.size(split)
 
     def evaluation_sample(self, split: Split, index: int) -> tuple[Sample, np.ndarray]:
+        return self._marked(split, index, marks=1)
+
+    def _marked(self, split: Split, index: int, marks: int) -> tuple[Sample, np.ndarray]:
         """The sample, and the boxes that the remover is given."""
-        sample = self.source.sample(split, index, self.seed)
+        sample = self.source.sample(split, index, self.seed, marks)
         if not len(sample.boxes):
             raise InputError(f"{split} sample {index} has no visible mark")
         if self.detector is None:

@@ -18,6 +18,7 @@ from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped
 _PICTURE_SIDE = 640
 _MARK_SIDE = 72
 _LARGEST_PATCH = 1_500_000  # pixels that a network is given at once
+_JOINING_GAP = 11  # wider than the space between letters, so that a box that is too short loses nothing
 _OPAQUE = 0.85
 
 
@@ -46,18 +47,23 @@ class Remover:
             thinnest = max(1, (boxes[members, 2:] - boxes[members, :2]).min())
             fitting = np.sqrt(_LARGEST_PATCH / result.matte[patch].size)
             scale = min(1, fitting, max(least_scale, _MARK_SIDE / thinnest))
+            within = (boxes[members] - [patch[1].start, patch[0].start] * 2) * scale
             result.guessed |= self._restore_patch(
-                result.pixels[patch], result.matte[patch], scale, None if mask is None else mask[patch]
+                result.pixels[patch], result.matte[patch], scale, within, None if mask is None else mask[patch]
             )
         if mask is not None:
             np.copyto(result.pixels, pixels, where=~mask[..., None])
             result.matte *= mask
         return result
 
-    def _restore_patch(self, pixels: np.ndarray, matte: np.ndarray, scale: float, mask: np.ndarray | None) -> bool:
+    def _restore_patch(
+        self, pixels: np.ndarray, matte: np.ndarray, scale: float, boxes: np.ndarray, mask: np.ndarray | None
+    ) -> bool:
         """Writes into `pixels` and `matte`, and returns whether it had to guess."""
         small = scaled(pixels, scale)
         restored, alpha, contrast = self._predict(small)
+        stray = _stray_changes(small, restored, boxes)
+        restored[stray], alpha = small[stray], alpha * ~stray
         guessed = bool(np.count_nonzero(alpha > _OPAQUE) > 0.2 * np.count_nonzero(alpha > 0.1))
         if mask is not None:
             marked = scaled(mask.view(np.uint8) * np.uint8(255), scale) > 0
@@ -83,3 +89,13 @@ class Remover:
             contrast = output.get("contrast", alpha.new_ones(alpha.shape))
         alpha, contrast = (x[0, 0, :height, :width].float().cpu().numpy() for x in (alpha, contrast))
         return to_pixels(output["image"])[0, :height, :width], alpha, contrast
+
+
+def _stray_changes(before: np.ndarray, after: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Changed areas that are not joined to any box: there the network took part of the scene for a mark."""
+    changed = (before != after).any(axis=2)
+    count, areas = cv2.connectedComponents(cv2.dilate(changed.view(np.uint8), np.ones((_JOINING_GAP,) * 2)))
+    stray = np.ones(count, bool)
+    for x0, y0, x1, y1 in boxes.clip(min=0).astype(int):
+        stray[areas[y0 : y1 + 1, x0 : x1 + 1].astype(np.intp)] = False
+    return stray.take(areas.astype(np.intp)) & changed

@@ -1,5 +1,6 @@
 """The terms that a remover is trained with."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -33,7 +34,8 @@ class RemovalLoss(nn.Module):
         if self.l1:
             terms["l1"] = self.l1 * F.l1_loss(image, clean)
         if self.alpha:
-            distance = F.mse_loss(self.features(image), self.features(clean))
+            # Not `mse_loss`, whose gradient leaves channels-last and slows the way back through VGG.
+            distance = (self.features(image) - self.features(clean)).square().mean(dtype=torch.float32)
             terms["perceptual"] = self.alpha * _ORIGINAL_VGG_SCALE**2 * distance
         if self.log_mse:  # PSNR, as it is scored: every picture counts alike, however faint its mark.
             error = (image - clean).square().mean(dim=(1, 2, 3))

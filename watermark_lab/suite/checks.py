@@ -46,6 +46,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "data.sizes.val": _COUNT,
     "data.sizes.test": _COUNT,
     "task.detector": _PATH,
+    "task.crops_per_photo": _COUNT,
     "task.enlarge": _POSITIVE,
     "task.crop": (
         "[height, width]",

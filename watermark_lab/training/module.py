@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import ChainMap
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -60,7 +60,7 @@ class TaskModule(LightningModule, ABC):
         self, optimizer: torch.optim.Optimizer, gradient_clip_val: float | None = None, *_: Any, **__: Any
     ) -> None:
         if gradient_clip_val:  # Lightning's own refuses a fused optimiser, even without loss scaling.
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), gradient_clip_val)
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), gradient_clip_val, foreach=True)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["watermark_lab"] = {"version": CHECKPOINT_VERSION, "task": self.task}
@@ -68,9 +68,12 @@ class TaskModule(LightningModule, ABC):
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
         terms = self.losses(batch)
         loss = torch.stack(list(terms.values())).sum()
-        self.log("train/loss", loss, prog_bar=True, batch_size=1)
-        self.log_dict({f"train/{name}": term for name, term in terms.items()}, batch_size=1)
-        self.log_dict({f"train/{name}_share": term / loss for name, term in terms.items()}, batch_size=1)
+        # Logging takes milliseconds, so it is left out of the steps that no logger would record.
+        if (self.global_step + 1) % cast(Any, self.trainer).log_every_n_steps == 0:
+            self.log("train/loss", loss, prog_bar=True, batch_size=1)
+            shares = {f"{name}_share": term / loss for name, term in terms.items()}
+            logged = {**terms, **shares, "lr": self.trainer.optimizers[0].param_groups[0]["lr"]}
+            self.log_dict({f"train/{name}": value for name, value in logged.items()}, batch_size=1)
         return loss
 
     def validation_step(self, batch: tuple[int, Any], batch_idx: int) -> None:

@@ -22,7 +22,6 @@ class Schedule(Callback):
         lr = self.lr * float(np.interp(self._share_spent(trainer), self.spent, self.factors))
         for group in trainer.optimizers[0].param_groups:
             group["lr"] = lr
-        module.log("train/lr", lr, batch_size=1)
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         # Lightning validates a run that is stopped, but not one that merely reaches `max_steps`.
