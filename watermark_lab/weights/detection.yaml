@@ -1,0 +1,87 @@
+seed: 0
+task:
+  name: detection
+  data_packages:
+  - watermark_lab.marks
+  monitor:
+    metric: val/ap
+    mode: max
+  headline:
+  - ap
+  - ap50
+  - ap75
+  - ap_at_iou
+  - recall
+  - false_alarms
+  default_steps: 3600
+  iou_thresholds:
+  - 0.4
+  false_alarms: 0.02
+  marks_per_photo:
+    train:
+    - 0.15
+    - 0.1
+    - 0.15
+    - 0.3
+    - 0.3
+    test:
+    - 0.4
+    - 0.5
+    - 0.1
+  canvases:
+  - - 128
+    - 512
+  - - 288
+    - 224
+model:
+  family: mark_net
+  pretrained: shipped
+  width: 64
+  working_side: 512
+data:
+  recipe:
+    _target_: watermark_lab.marks.wild_recipe.WildRecipe
+    fonts: ???
+    logos: null
+  _target_: watermark_lab.marks.generated.GeneratedSource
+  sizes:
+    val: 400
+    test: 400
+  photos:
+    _target_: watermark_lab.marks.photos.folder_photos
+    root: ???
+    longest_side: 512
+  root: ???
+  longest_side: 512
+optim:
+  lr: 0.001
+  betas:
+  - 0.9
+  - 0.99
+  weight_decay: 0.02
+  schedule:
+  - - 0
+    - 0.02
+  - - 0.02
+    - 1
+  - - 0.3
+    - 1
+  - - 1
+    - 0.01
+loader:
+  batch_size: 6
+  workers: auto
+trainer:
+  accelerator: auto
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: auto
+  max_steps: null
+  max_time: null
+  val_check_interval: 1200
+  log_every_n_steps: 20
+  gradient_clip_val: 5.0
+  accumulate_grad_batches: 1
+weights: null
+compile: false
