@@ -60,7 +60,7 @@ def joined(meshes: Iterable[Trimesh]) -> Trimesh:
 def mesh_bytes(parts: Parts, kind: str) -> bytes:
     """A file's content. A 3MF keeps the parts as separate objects, and the others join them."""
     if kind == "3mf":
-        return trimesh.exchange.threemf.export_3MF(trimesh.Scene({**parts}))
+        return trimesh.exchange.threemf.export_3MF(trimesh.Scene(cast(dict[str, trimesh.Geometry], parts)))
     if kind == "obj":
         return trimesh.exchange.obj.export_obj(joined(parts.values()), include_normals=False, header=None).encode()
     return trimesh.exchange.stl.export_stl(joined(parts.values()))
