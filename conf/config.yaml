@@ -34,6 +34,6 @@ hydra:
   job:
     chdir: false
   run:
-    dir: outputs/${now:%Y-%m-%d_%H-%M-%S}
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
-    dir: outputs/${now:%Y-%m-%d_%H-%M-%S}
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}

@@ -1,2 +1,2 @@
 defaults: [l1+perceptual, _self_]
-alpha: 0.0
+perceptual: false # whatever a sweep sets alpha to

@@ -26,6 +26,8 @@ from watermark_lab.suite.hardware import fit_to_hardware
         ("loss=l1 +trainer.no_such_key=1", "no_such_key"),
         ("+model.depth=3", "depth"),
         ("data.recipe.opacity=[0.5,2]", "opacity must be a range"),
+        ("data.sizes.test=null", "data.sizes must be numbers"),
+        ("task=detection task.false_alarms=2", "a share from 0 to 1"),
         ("train=false", "needs a model to test"),
         ("ckpt_path={empty}", "not a whole watermark_lab checkpoint"),
         ("task=detection task.iou_thresholds=50", "between 0 and 1"),

@@ -6,6 +6,7 @@ from typing import Protocol
 import albumentations as A
 import numpy as np
 
+from watermark_lab.errors import InputError
 from watermark_lab.marks.photos import Photos
 from watermark_lab.marks.sample import Sample, Split, sample_rng
 
@@ -18,6 +19,8 @@ class Recipe(Protocol):
 class GeneratedSource:
     def __init__(self, photos: Photos, recipe: Recipe, sizes: dict[str, int], **_: object) -> None:
         """Other keys of the config, such as `root`, only feed `photos` and `recipe`."""
+        if None in sizes.values():
+            raise InputError("generated data has no end, so data.sizes must be numbers")
         self.photos, self.recipe, self.sizes = photos, recipe, sizes
         self.augment = A.Compose(
             [

@@ -17,10 +17,13 @@ _NEGLIGIBLE_MSE = 3e-5
 
 
 class RemovalLoss(nn.Module):
-    """Each argument but `pretrained` weighs one term, and 0 leaves it out. `alpha` is the perceptual weight."""
+    """Each number weighs one term, and 0 leaves it out. `alpha` weighs the `perceptual` term, if there is one."""
 
-    def __init__(self, l1: float, alpha: float, log_mse: float, matte: float, pretrained: bool) -> None:
+    def __init__(
+        self, l1: float, alpha: float, log_mse: float, matte: float, pretrained: bool, perceptual: bool = True
+    ) -> None:
         super().__init__()
+        alpha *= perceptual
         if min(l1, alpha, log_mse, matte) < 0 or not any((l1, alpha, log_mse, matte)):
             raise InputError("the loss needs a positive weight, and no negative one")
         self.l1, self.alpha, self.log_mse, self.matte = l1, alpha, log_mse, matte

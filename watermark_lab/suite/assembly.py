@@ -20,8 +20,6 @@ from watermark_lab.training.module import CHECKPOINT_VERSION, TaskModule
 def assemble(config: Config) -> tuple[TaskModule, TaskDataModule]:
     """A stored model, from `ckpt_path` or `weights`, brings its own spec."""
     task, state = config["task"]["name"], None
-    with as_input_errors("data"):
-        data = instantiate(config["datamodule"], _convert_="all")
     if stored := config["ckpt_path"] or config["weights"]:
         spec, state = read_checkpoint(task, Path(stored)) if config["ckpt_path"] else read_weights(task, stored)
         spec = _without_download(spec)
@@ -29,6 +27,12 @@ def assemble(config: Config) -> tuple[TaskModule, TaskDataModule]:
         if chosen and spec != _without_download(config["model"]):
             raise InputError(f"{stored} holds another model than the one asked for: {spec}")
         config["model"] = config["module"]["model"] = spec
+        # What the data takes from the model, such as a detector's working size.
+        config["datamodule"] |= {key: spec[key] for key in spec.keys() & config["datamodule"].keys()}
+    if not config["train"] and "loss" in config["module"]:
+        config["module"]["loss"]["pretrained"] = False  # Testing computes no loss, so needs no download.
+    with as_input_errors("data"):
+        data = instantiate(config["datamodule"], _convert_="all")
     with as_input_errors("model or loss"):
         module = instantiate(config["module"], _convert_="all")
     if state is not None:

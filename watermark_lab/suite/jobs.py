@@ -11,7 +11,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -25,6 +25,8 @@ CONFIG_FILE = "config.yaml"
 METRICS_FILE = "metrics.json"
 ERROR_FILE = "error.txt"
 LAST_CHECKPOINT = "checkpoints/last.ckpt"
+# What may change when a finished run is extended from its own last checkpoint.
+_BUDGET = ("ckpt_path", "weights", "trainer", "task.default_steps")
 # glibc would hand every large tensor back to the kernel and fault it in again, which slows a CPU step by a tenth.
 _REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
 
@@ -38,12 +40,15 @@ def prepare(config: DictConfig, folder: Path, overrides: Sequence[str]) -> Confi
     except OmegaConfBaseException as error:
         raise InputError(str(error).splitlines()[0]) from error
     check_values(job)
-    extends_own_run = job["train"] and job["ckpt_path"] and folder.resolve() in Path(job["ckpt_path"]).resolve().parents
-    holds_results = (folder / LAST_CHECKPOINT).exists() or (folder / METRICS_FILE).exists()
-    if holds_results and not extends_own_run and _essence(read_config(folder)) != _essence(job):
-        raise InputError(f"{folder} holds a job with another config; choose another folder, or delete it")
-    name = f"{job['task']['name']} {job['model']['family']}"
-    return job | {"job": {"name": name, "group": None, "varied": {}, "overrides": list(overrides)}}
+    if (folder / LAST_CHECKPOINT).exists() or (folder / METRICS_FILE).exists():
+        extends = job["train"] and Path(job["ckpt_path"] or "").resolve() == (folder / LAST_CHECKPOINT).resolve()
+        if keys := _differences(read_config(folder), job, _BUDGET if extends else ()):
+            raise InputError(f"{folder} holds a job with another config ({', '.join(keys)}); choose another folder")
+    return job | {"job": {"name": default_name(job), "group": None, "varied": {}, "overrides": list(overrides)}}
+
+
+def default_name(job: Config) -> str:
+    return f"{job['task']['name']} {job['model']['family']}"
 
 
 def read_config(folder: Path) -> Config:
@@ -61,7 +66,7 @@ def read_metrics(folder: Path) -> dict[str, float] | None:
 def run_in_worker(job: Config, folder: Path) -> float | None:
     """The job's best validation score, or None if it failed. A job that has finished before is not repeated."""
     metrics = read_metrics(folder)
-    if metrics is not None and _essence(read_config(folder)) == _essence(job):
+    if metrics is not None and not _differences(read_config(folder), job):
         print(f"{folder} has already finished", file=sys.stderr)
     else:
         for stale in (METRICS_FILE, ERROR_FILE):
@@ -93,7 +98,18 @@ def _wait_for(command: list[str]) -> int:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def _essence(job: Config) -> Config:
-    """The settings that decide a job's result."""
-    ignored = ("job", "logger", "compile", "loader", "datamodule")
-    return {key: value for key, value in job.items() if key not in ignored} | {"batch": job["loader"]["batch_size"]}
+def _differences(earlier: Config, job: Config, allowed: Sequence[str] = ()) -> list[str]:
+    """The keys on which two configs disagree, of those that decide a job's result."""
+    ignored = ["job", "logger", "compile", "loader.workers", "module", "datamodule", *allowed]
+    if job["ckpt_path"] or job["weights"]:
+        ignored.append("model")  # A stored model brings its own.
+
+    def compare(first: Any, second: Any, key: str) -> list[str]:
+        if key in ignored or first == second:
+            return []
+        if not (isinstance(first, dict) and isinstance(second, dict)):
+            return [key]
+        parts = (compare(first.get(name), second.get(name), f"{key}.{name}".lstrip(".")) for name in first | second)
+        return [found for part in parts for found in part]
+
+    return compare(earlier, job, "")

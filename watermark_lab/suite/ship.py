@@ -17,8 +17,8 @@ def ship(folder: Path, destination: Path = SHIPPED) -> None:
     """Writes the weights, with their kernels in half precision, and beside them the config that trained them."""
     config = read_config(folder)
     task = config["task"]["name"]
-    recorded = _without_places({key: config[key] for key in _RECORDED if key in config})
-    state = read_weights(task, folder)[1]
+    spec, state = read_weights(task, folder)
+    recorded = _without_places({key: config[key] for key in _RECORDED if key in config} | {"model": spec})
     halved = {name: tensor.half() if tensor.ndim > 1 else tensor for name, tensor in state.items()}
     save_weights(destination / f"{task}.safetensors", task, recorded["model"], halved)
     write_text(destination / f"{task}.yaml", OmegaConf.to_yaml(recorded))

@@ -11,9 +11,11 @@ from datetime import timedelta
 from pathlib import Path
 
 import torch
+from omegaconf import OmegaConf
 from pytorch_lightning import Trainer, seed_everything
 from pytorch_lightning.callbacks import ModelCheckpoint, Timer, TQDMProgressBar
 from pytorch_lightning.loggers import Logger
+from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from watermark_lab.errors import InputError
@@ -22,7 +24,7 @@ from watermark_lab.networks import WEIGHTS_FILE, save_weights
 from watermark_lab.suite.assembly import as_input_errors, assemble
 from watermark_lab.suite.checks import Config
 from watermark_lab.suite.hardware import fit_to_hardware
-from watermark_lab.suite.jobs import ERROR_FILE, LAST_CHECKPOINT, METRICS_FILE, read_config
+from watermark_lab.suite.jobs import CONFIG_FILE, ERROR_FILE, LAST_CHECKPOINT, METRICS_FILE, default_name, read_config
 from watermark_lab.suite.throughput import Throughput
 from watermark_lab.suite.tracking import Figures, loggers
 from watermark_lab.training.datamodule import SKIPPED_FILE, TaskDataModule
@@ -35,8 +37,20 @@ def run(folder: Path) -> None:
     fit_to_hardware(config)
     seed_everything(config["seed"], verbose=False)
     module, data = assemble(config)
+    _record_model(config, folder)
     with loggers(config, folder) as tracking:
         _fit_and_test(config, folder, module, data, tracking)
+
+
+@rank_zero_only
+def _record_model(config: Config, folder: Path) -> None:
+    """A stored model has replaced the config's, and the job's record must say so."""
+    recorded = read_config(folder)
+    if recorded["model"] != config["model"]:
+        if config["job"]["name"] == default_name(recorded):
+            config["job"]["name"] = default_name(config)
+        actual = {key: config[key] for key in ("model", "module", "datamodule", "job")}
+        write_text(folder / CONFIG_FILE, OmegaConf.to_yaml(recorded | actual))
 
 
 def _fit_and_test(

@@ -29,6 +29,10 @@ class TaskDataModule(LightningDataModule, ABC):
         self.batch_size = batch_size
         self.workers = workers
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Where workers are spawned, as on macOS and Windows, they get a copy of this, but not of the Trainer."""
+        return self.__dict__ | {"trainer": None}
+
     @abstractmethod
     def training_sample(self, index: int) -> Any:
         """Sample `index` of the endless stream. The same index always gives the same sample."""

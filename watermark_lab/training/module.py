@@ -65,6 +65,11 @@ class TaskModule(LightningModule, ABC):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["watermark_lab"] = {"version": CHECKPOINT_VERSION, "task": self.task}
 
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Only the network is restored. The rest is frozen and belongs to the loss, which may have been changed."""
+        trained = {name: value for name, value in checkpoint["state_dict"].items() if name.startswith("network.")}
+        checkpoint["state_dict"] = self.state_dict() | trained
+
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
         terms = self.losses(batch)
         loss = torch.stack(list(terms.values())).sum()
