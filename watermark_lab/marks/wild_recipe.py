@@ -9,7 +9,7 @@ from watermark_lab.marks.fonts import all_fonts, icons
 from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
 from watermark_lab.marks.placing import rotated, scaled, tiled
 from watermark_lab.marks.sample import SPLITS, Sample, Split
-from watermark_lab.marks.scenery import with_sign
+from watermark_lab.marks.scenery import as_document, with_sign
 from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.marks.wording import pick
 
@@ -24,8 +24,8 @@ class WildRecipe:
         self.logos = split_by_name(logos_in(logos) if logos else (), lambda path: path.name)
 
     def mark(self, photo: np.ndarray, marks: int, split: Split, rng: np.random.Generator) -> Sample:
-        if rng.random() < 0.1:
-            photo = with_sign(photo, self.typecases[split], rng)
+        if (scenery := rng.random()) < 0.16:
+            photo = (with_sign if scenery < 0.1 else as_document)(photo, self.typecases[split], rng)
         sample = Sample.unmarked(photo)
         for number in range(marks):
             layout = rng.choice(list(_LAYOUTS), p=list(_LAYOUTS.values()))

@@ -1,4 +1,4 @@
-seed: 0
+seed: 1
 task:
   name: detection
   data_packages:
@@ -35,7 +35,7 @@ task:
     - 224
 model:
   family: mark_net
-  pretrained: shipped
+  pretrained: false
   width: 64
   working_side: 512
 data:
@@ -46,7 +46,7 @@ data:
   _target_: watermark_lab.marks.generated.GeneratedSource
   sizes:
     val: 400
-    test: 400
+    test: 16
   photos:
     _target_: watermark_lab.marks.photos.folder_photos
     root: ???
@@ -54,7 +54,7 @@ data:
   root: ???
   longest_side: 512
 optim:
-  lr: 0.001
+  lr: 0.0003
   betas:
   - 0.9
   - 0.99
@@ -77,11 +77,11 @@ trainer:
   devices: 1
   num_nodes: 1
   precision: auto
-  max_steps: null
+  max_steps: 900
   max_time: null
   val_check_interval: 1200
   log_every_n_steps: 20
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1
-weights: null
+weights: shipped
 compile: false
