@@ -9,12 +9,15 @@ task:
   data_packages: [watermark_lab.marks] # where the `_target_` of `data=` must lie
   monitor: {metric: val/psnr, mode: max} # picks the best checkpoint
   headline: [input_psnr, psnr, gain, dssim] # the columns of a sweep's table
-  default_steps: 2000 # unless trainer.max_steps or trainer.max_time is set
+  default_steps: 1400 # unless trainer.max_steps or trainer.max_time is set
 
   enlarge: 1.5 # a patch's side over its box's
   crop: [64, 64] # height and width of the training crops; null trains on whole patches, one per batch
-  crops_per_photo: 4 # a generated photo gets a mark for each
+  crops_per_photo: 8 # a generated photo gets a mark for each
   detector: null # a detection job's folder, or `shipped`: use its boxes instead of the true ones
+
+loader:
+  batch_size: 16
 
 module:
   _target_: watermark_lab.removal.module.RemovalModule
