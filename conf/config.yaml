@@ -6,7 +6,10 @@ defaults:
   - trainer: auto
   - logger: wandb
   - task: removal # brings its own model, data and loss
+  - size: small # or paper, whose two overlays then replace an experiment's own size
   - experiment: null
+  - optional size/task: ${size}_${task}
+  - optional size/model: ${size}_${model}
   - override hydra/job_logging: none
 
 seed: 0

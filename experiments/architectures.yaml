@@ -1,9 +1,12 @@
-# The paper's Figure 7: the encoder-decoder against the U-Net.
+# The paper's Figure 7, the encoder-decoder against the U-Net, and the project's remover. All learn from L1 alone.
 defaults:
   - override /task: removal
+  - override /loss: l1
+
+task: {default_steps: 500}
 
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: encoder_decoder,unet
+      model: encoder_decoder,unet,matte_net

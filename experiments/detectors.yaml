@@ -1,9 +1,13 @@
-# The paper's Table 1 and Figure 4: AP of the three detectors, and AP against IoU.
+# The paper's Table 1 and Figure 4, with the project's detector: AP, speed, and AP against IoU.
 defaults:
   - override /task: detection
+
+task:
+  default_steps: 1000
+  headline: [ap, ap50, ap75, ap_at_iou, recall, false_alarms, speed/pictures_per_second]
 
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: retinanet,faster_rcnn,yolov2
+      model: retinanet,faster_rcnn,yolov2,mark_net

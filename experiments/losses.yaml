@@ -2,8 +2,11 @@
 defaults:
   - override /task: removal
 
+task: {default_steps: 500}
+
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
       loss: l1,perceptual,l1+perceptual
+      seed: 0,1,2

@@ -2,17 +2,10 @@
 defaults:
   - override /task: detection
   - override /data: voc
+  - override /size: paper
 
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: retinanet_full,faster_rcnn_full,yolov2_full
-task:
-  canvases: [[384, 512], [512, 384]]
-  default_steps: 30000
-data:
-  sizes: {val: 512, test: 12000}
-loader: {batch_size: 16}
-optim: {lr: 2.0e-4}
-trainer: {val_check_interval: 2000}
+      model: retinanet,faster_rcnn,yolov2

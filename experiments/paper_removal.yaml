@@ -4,18 +4,4 @@ defaults:
   - override /model: unet
   - override /loss: l1+perceptual
   - override /data: voc
-
-model: {width: 64, residual: false, batch_norm: false}
-loss: {alpha: 1.0e-6}
-task:
-  crop: null
-  crops_per_photo: 1
-  default_steps: 480000 # The paper gives no length; this is ten passes over its 48,000 training pictures.
-data:
-  sizes: {val: 512, test: 12000}
-loader: {batch_size: 1}
-optim:
-  lr: 2.0e-4
-  betas: [0.9, 0.999]
-  schedule: [[0, 1], [1, 1]]
-trainer: {val_check_interval: 12000, gradient_clip_val: null}
+  - override /size: paper

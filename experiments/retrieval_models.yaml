@@ -2,6 +2,7 @@
 defaults:
   - override /task: retrieval
 
+task: {default_steps: 1500}
 optim: {lr: 1.5e-3}
 data:
   sizes: {val: 8}

@@ -1,12 +1,20 @@
-# The paper's decoder with its affine map and with a homography. Needs weights=JOB_FOLDER or weights=shipped.
+# One model's maps, read through the paper's affine map, a homography, and the project's lattice. Nothing is trained.
 defaults:
   - override /task: retrieval
 
 train: false
-task: {decoder: paper}
+weights: shipped
+reading: lattice
+readings:
+  affine: {decoder: paper, registration: affine}
+  homography: {decoder: paper, registration: homography}
+  lattice: {decoder: lattice, registration: homography}
+task:
+  decoder: ${readings.${reading}.decoder}
+  registration: ${readings.${reading}.registration}
 
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      task.registration: affine,homography
+      reading: affine,homography,lattice

@@ -40,13 +40,14 @@ def test_a_wrong_config_gets_a_one_line_cause(overrides, cause, job, tmp_path):
     assert "\n" not in str(raised.value) and not (tmp_path / "job/checkpoints").exists()
 
 
+@pytest.mark.parametrize("size", ["small", "paper"])
 @pytest.mark.parametrize("path", sorted((ROOT / "experiments").glob("*.yaml")), ids=lambda path: path.stem)
-def test_every_job_of_every_experiment_composes(path, compose, tmp_path):
+def test_every_job_of_every_experiment_composes(path, size, compose, tmp_path):
     experiment = OmegaConf.load(path)
-    needed = [f"++data.root={tmp_path}", "weights=shipped"]
+    needed = [f"++data.root={tmp_path}", f"size={size}"]
     swept = OmegaConf.select(experiment, "hydra.sweeper.params", default={"seed": 0})
     for key, values in swept.items():
-        for value in str(values).split(","):
+        for value in re.findall(r"\de-\d", values) if "interval" in str(values) else str(values).split(","):
             config = compose(tmp_path / "job", f"experiment={path.stem}", f"{key}={value}", *needed)
             assert config["model"]["family"] in families(config["task"]["name"])
 
@@ -55,6 +56,27 @@ def test_the_papers_settings_are_an_experiment(compose, tmp_path):
     config = compose(tmp_path, "experiment=paper_removal", "data.root=voc")
     assert (config["optim"]["lr"], config["loader"]["batch_size"], config["loss"]["alpha"]) == (2e-4, 1, 1e-6)
     assert config["model"]["width"] == 64 and config["task"]["crop"] is None
+
+
+@pytest.mark.parametrize(
+    ("overrides", "model", "steps"),
+    [
+        ("experiment=architectures model=encoder_decoder", {"width": 64, "skips": False}, 480_000),
+        ("experiment=architectures model=matte_net", {"width": 32}, 480_000),
+        ("experiment=losses model.width=48", {"width": 48, "residual": False}, 480_000),
+        ("experiment=detectors model=yolov2", {"backbone": "resnet50.a1_in1k", "family": "yolov2"}, 30_000),
+        ("experiment=retrieval_models model=cnn_3dw", {"family": "cnn_3dw"}, 288_000),
+    ],
+)
+def test_one_override_gives_an_experiment_the_papers_size(overrides, model, steps, compose, tmp_path):
+    config = compose(tmp_path, *overrides.split(), "size=paper")
+    assert model.items() <= config["model"].items() and config["task"]["default_steps"] == steps
+
+
+@pytest.mark.parametrize("override", ["task.headline=[psnr,sharpness]", "task.monitor.metric=val/sharpness"])
+def test_a_metric_that_the_task_lacks_is_named(override, job, tiny, tmp_path):
+    with pytest.raises(InputError, match="sharpness"):
+        job(tmp_path, *tiny["removal"], override)
 
 
 @pytest.mark.parametrize(("native", "precision"), [(True, "bf16-mixed"), (False, "16-mixed")])

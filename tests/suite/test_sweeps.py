@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import torch
 from click.testing import CliRunner
+from omegaconf import OmegaConf
 
 from watermark_lab.cli.main import main
 from watermark_lab.networks import read_weights
@@ -29,6 +30,10 @@ def test_a_sweep_logs_one_run_per_job_survives_a_failure_and_resumes(suite, tiny
     assert first["group"] == last["group"] != "" and first["id"] != last["id"]
     assert last["config"]["model"]["width"] == 3 and last["exit"] == [0]
     assert {"train/loss", "train/lr", "val/psnr", "test/psnr", "test/examples"} <= last["history"]
+    comparison = wandb_run(tmp_path / "sweep/report")
+    assert comparison["group"] == first["group"] and {"comparison", "metrics", "examples"} <= comparison["history"]
+    (table,) = (tmp_path / "sweep/report/wandb").glob("offline-run-*/files/media/table/*.json")
+    assert [row[1] for row in json.loads(table.read_text())["data"]] == ["2", "oops", "3"]
     for name in ("config.yaml", "weights.safetensors", "checkpoints/best.ckpt", "figures/test_examples.png"):
         assert (tmp_path / "sweep/2" / name).stat().st_size
 
@@ -47,6 +52,18 @@ def test_detection_sends_its_curve_and_pictures_to_wandb(job, tiny, tmp_path, wa
     monkeypatch.setenv("WANDB_MODE", "offline")
     job(tmp_path, *tiny["detection"], "logger=wandb")
     assert {"test/ap50", "test/examples", "test/ap_against_iou_table"} <= wandb_run(tmp_path)["history"]
+
+
+def test_a_search_picks_its_best_trial_by_validation_and_resumes(suite, tiny, tmp_path):
+    words = [*tiny["removal"], "experiment=search", "hydra.sweeper.n_trials=2", "hydra.sweep.dir=search", "-m"]
+    done = suite(*words)
+
+    assert done.returncode == 0, done.stderr
+    trials = pd.read_csv(tmp_path / "search/report/results.csv")
+    best = OmegaConf.load(tmp_path / "search/optimization_results.yaml").best_params
+    assert trials["optim.lr"].nunique() == trials["loss.alpha"].nunique() == 2
+    assert best["optim.lr"] == pytest.approx(trials["optim.lr"][trials["val/psnr"].idxmax()])
+    assert suite(*words).stderr.count("already finished") == 2
 
 
 def test_the_whole_sweep_is_checked_before_its_first_job(suite, tiny, tmp_path):
@@ -111,7 +128,7 @@ def test_a_wheel_runs_an_experiment_from_any_folder(suite, tiny, tmp_path):
     zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))).extractall(tmp_path / "site")
     shutil.copy(tmp_path / "site/watermark_lab/conf/loss/l1.yaml", tmp_path / "site/watermark_lab/conf/loss/own.yaml")
 
-    done = suite(*tiny["removal"], "experiment=losses", "loss=own", "-m", PYTHONPATH=str(tmp_path / "site"))
+    done = suite(*tiny["removal"], "experiment=losses", "loss=own", "seed=0", "-m", PYTHONPATH=str(tmp_path / "site"))
 
     assert done.returncode == 0, done.stderr
     assert len(list(tmp_path.glob("outputs/*/0/metrics.json"))) == 1

@@ -20,6 +20,7 @@ _MARK_SIDE = 72
 _LARGEST_PATCH = 1_500_000  # pixels that a network is given at once
 _JOINING_GAP = 11  # wider than the space between letters, so that a box that is too short loses nothing
 _OPAQUE = 0.85
+_THICKEST_REPEATED = 100  # on validation, another pass over a thicker mark harms the scene as much as it helps
 
 
 @dataclass
@@ -44,9 +45,8 @@ class Remover:
         least_scale = min(1, _PICTURE_SIDE / max(pixels.shape))
         context = getattr(self.network, "context", 0) / least_scale
         for patch, members in grouped(boxes, pixels.shape, self.enlarge, context):
-            thinnest = max(1, (boxes[members, 2:] - boxes[members, :2]).min())
             fitting = np.sqrt(_LARGEST_PATCH / result.matte[patch].size)
-            scale = min(1, fitting, max(least_scale, _MARK_SIDE / thinnest))
+            scale = min(1, fitting, max(least_scale, _MARK_SIDE / _thinnest(boxes[members])))
             within = (boxes[members] - [patch[1].start, patch[0].start] * 2) * scale
             result.guessed |= self._restore_patch(
                 result.pixels[patch], result.matte[patch], scale, within, None if mask is None else mask[patch]
@@ -61,9 +61,11 @@ class Remover:
     ) -> bool:
         """Writes into `pixels` and `matte`, and returns whether it had to guess."""
         small = scaled(pixels, scale)
-        restored, alpha, contrast = self._predict(small)
-        stray = _stray_changes(small, restored, boxes)
-        restored[stray], alpha = small[stray], alpha * ~stray
+        restored, alpha, contrast = self._predict(small, boxes)
+        if _thinnest(boxes) <= _THICKEST_REPEATED:
+            for _ in range(1, getattr(self.network, "passes", 1)):
+                restored, left_over, more_contrast = self._predict(restored, boxes)
+                alpha, contrast = alpha + left_over * (1 - alpha), contrast * more_contrast
         guessed = bool(np.count_nonzero(alpha > _OPAQUE) > 0.2 * np.count_nonzero(alpha > 0.1))
         if mask is not None:
             marked = scaled(mask.view(np.uint8) * np.uint8(255), scale) > 0
@@ -79,7 +81,7 @@ class Remover:
             apply_at_full_size(pixels, small, restored, alpha, contrast)
         return guessed
 
-    def _predict(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _predict(self, pixels: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The restored patch, the mark's alpha, and by how much the restoration raised local contrast."""
         height, width = pixels.shape[:2]
         with inference(self.network) as device:
@@ -88,7 +90,14 @@ class Remover:
             alpha = output.get("alpha", (output["image"] - image).abs().amax(dim=1, keepdim=True).clamp(max=1))
             contrast = output.get("contrast", alpha.new_ones(alpha.shape))
         alpha, contrast = (x[0, 0, :height, :width].float().cpu().numpy() for x in (alpha, contrast))
-        return to_pixels(output["image"])[0, :height, :width], alpha, contrast
+        restored = to_pixels(output["image"])[0, :height, :width]
+        stray = _stray_changes(pixels, restored, boxes)
+        restored[stray] = pixels[stray]
+        return restored, alpha * ~stray, np.where(stray, 1, contrast)
+
+
+def _thinnest(boxes: np.ndarray) -> float:
+    return max(1, float((boxes[:, 2:] - boxes[:, :2]).min()))
 
 
 def _stray_changes(before: np.ndarray, after: np.ndarray, boxes: np.ndarray) -> np.ndarray:

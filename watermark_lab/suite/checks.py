@@ -46,6 +46,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "data.sizes.val": _COUNT,
     "data.sizes.test": _COUNT,
     "task.detector": _PATH,
+    "task.headline": ("a list of metrics", lambda value: isinstance(value, list)),
     "task.crops_per_photo": _COUNT,
     "task.false_alarms": ("a share from 0 to 1", lambda value: _is_number(value) and 0 <= value <= 1),
     "task.enlarge": _POSITIVE,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
@@ -14,22 +15,31 @@ _SHEET_WIDTH = 1400
 _GAP = 8
 
 
-def save_examples(path: Path, pictures: Sequence[np.ndarray], caption: str) -> None:
-    """The pictures in rows, at their own size where that fits."""
-    placed, x, y, bottom = [], _GAP, 4 * _GAP, 4 * _GAP
-    for pixels in pictures:
-        picture = Image.fromarray(pixels)
-        picture.thumbnail((_SHEET_WIDTH - 2 * _GAP, _SHEET_WIDTH))
-        if x + picture.width + _GAP > _SHEET_WIDTH:
-            x, y = _GAP, bottom
-        placed.append((picture, (x, y)))
-        x, bottom = x + picture.width + 2 * _GAP, max(bottom, y + picture.height + _GAP)
+def save_examples(path: Path, sections: Mapping[str, Sequence[np.ndarray]]) -> None:
+    """Under each caption its pictures in rows, at their own size where that fits."""
+    placed, captions, bottom = [], {}, 0
+    for caption, pictures in sections.items():
+        captions[caption] = (_GAP, bottom + _GAP)
+        bottom += 4 * _GAP
+        x, y = _GAP, bottom
+        for pixels in pictures:
+            picture = Image.fromarray(pixels)
+            picture.thumbnail((_SHEET_WIDTH - 2 * _GAP, _SHEET_WIDTH))
+            if x + picture.width + _GAP > _SHEET_WIDTH:
+                x, y = _GAP, bottom
+            placed.append((picture, (x, y)))
+            x, bottom = x + picture.width + 2 * _GAP, max(bottom, y + picture.height + _GAP)
     sheet = Image.new("RGB", (_SHEET_WIDTH, bottom), "white")
-    ImageDraw.Draw(sheet).text((_GAP, _GAP), caption, "black", font_size=2 * _GAP)
+    for caption, corner in captions.items():
+        ImageDraw.Draw(sheet).text(corner, caption, "black", font_size=2 * _GAP)
     for picture, corner in placed:
         sheet.paste(picture, corner)
+    save_picture(path, sheet)
+
+
+def save_picture(path: Path, picture: Image.Image) -> None:
     with atomic(path) as partial:
-        sheet.save(partial, compress_level=3)
+        picture.save(partial, compress_level=3)
 
 
 def save_curve(path: Path, curves: Mapping[str, pd.DataFrame]) -> None:
@@ -38,7 +48,7 @@ def save_curve(path: Path, curves: Mapping[str, pd.DataFrame]) -> None:
     axes = figure.subplots()
     for label, curve in curves.items():
         x, y = curve.columns
-        axes.plot(curve[x], curve[y], marker=".", label=label.replace("$", r"\$"))
+        axes.plot(curve[x], curve[y], marker=".", label=_literal(label))
         axes.set(xlabel=x, ylabel=y)
     axes.grid(alpha=0.3)
     if any(curves):
@@ -52,12 +62,34 @@ def save_comparison(path: Path, means: pd.DataFrame, spreads: pd.DataFrame, vari
     panels = figure.subplots(1, means.shape[1], sharey=True, squeeze=False)[0]
     for axes, metric in zip(panels, means, strict=True):
         axes.errorbar(means[metric], range(len(means)), xerr=spreads[metric].fillna(0), fmt="o", capsize=3)
-        axes.set(title=metric, ylim=(len(means) - 0.5, -0.5))
-        axes.locator_params(axis="x", nbins=4)
-        axes.grid(alpha=0.3)
+        _label_panel(axes, metric, len(means))
     panels[0].set_yticks(range(len(means)), means.index, parse_math=False)
     panels[0].set_ylabel(varied)
     _save(figure, path)
+
+
+def save_breakdown(path: Path, table: pd.DataFrame) -> None:
+    """A panel for each metric (column), with a point for each setting and group (the two levels of the index)."""
+    groups = table.index.unique(level=1)
+    figure = Figure(figsize=(3 + 2.2 * table.shape[1], 1.2 + 0.35 * len(groups)), layout="constrained")
+    panels = figure.subplots(1, table.shape[1], sharey=True, squeeze=False)[0]
+    for axes, metric in zip(panels, table, strict=True):
+        for setting, values in table[metric].groupby(level=0, sort=False):
+            axes.plot(values.droplevel(0).reindex(groups), range(len(groups)), "o", label=_literal(str(setting)))
+        _label_panel(axes, metric, len(groups))
+    panels[0].set_yticks(range(len(groups)), groups, parse_math=False)
+    figure.legend(handles=panels[0].lines, loc="outside right upper")
+    _save(figure, path)
+
+
+def _label_panel(axes: Axes, title: str, rows: int) -> None:
+    axes.set(title=title, ylim=(rows - 0.5, -0.5))
+    axes.locator_params(axis="x", nbins=4)
+    axes.grid(alpha=0.3)
+
+
+def _literal(label: str) -> str:
+    return label.replace("$", r"\$")
 
 
 def _save(figure: Figure, path: Path) -> None:

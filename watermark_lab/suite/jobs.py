@@ -24,6 +24,8 @@ from watermark_lab.suite.checks import Config, check_choices, check_values
 CONFIG_FILE = "config.yaml"
 METRICS_FILE = "metrics.json"
 ERROR_FILE = "error.txt"
+FIGURES_FOLDER = "figures"
+EXAMPLES_FOLDER = "examples"  # inside that
 LAST_CHECKPOINT = "checkpoints/last.ckpt"
 # What may change when a finished run is extended from its own last checkpoint.
 _BUDGET = ("ckpt_path", "weights", "trainer", "task.default_steps")
@@ -31,8 +33,8 @@ _BUDGET = ("ckpt_path", "weights", "trainer", "task.default_steps")
 _REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
 
 
-def prepare(config: DictConfig, folder: Path, overrides: Sequence[str]) -> Config:
-    """The checked config as plain values, with a `job` entry that names the job."""
+def prepare(config: DictConfig, folder: Path | None, overrides: Sequence[str]) -> Config:
+    """The checked config as plain values, with a `job` entry that names it. `folder` may hold an earlier start."""
     try:
         check_choices(config)
         own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
@@ -40,7 +42,7 @@ def prepare(config: DictConfig, folder: Path, overrides: Sequence[str]) -> Confi
     except OmegaConfBaseException as error:
         raise InputError(str(error).splitlines()[0]) from error
     check_values(job)
-    if (folder / LAST_CHECKPOINT).exists() or (folder / METRICS_FILE).exists():
+    if folder and ((folder / LAST_CHECKPOINT).exists() or (folder / METRICS_FILE).exists()):
         extends = job["train"] and Path(job["ckpt_path"] or "").resolve() == (folder / LAST_CHECKPOINT).resolve()
         if keys := _differences(read_config(folder), job, _BUDGET if extends else ()):
             raise InputError(f"{folder} holds a job with another config ({', '.join(keys)}); choose another folder")
@@ -61,6 +63,11 @@ def read_config(folder: Path) -> Config:
 def read_metrics(folder: Path) -> dict[str, float] | None:
     path = folder / METRICS_FILE
     return json.loads(path.read_text()) if path.exists() else None
+
+
+def headline(job: Config, metrics: dict[str, float]) -> dict[str, float | None]:
+    """The metrics that the job's table shows. Their names may leave out `test/`."""
+    return {name: metrics.get(f"test/{name}", metrics.get(name)) for name in job["task"]["headline"]}
 
 
 def run_in_worker(job: Config, folder: Path) -> float | None:
@@ -100,7 +107,7 @@ def _wait_for(command: list[str]) -> int:
 
 def _differences(earlier: Config, job: Config, allowed: Sequence[str] = ()) -> list[str]:
     """The keys on which two configs disagree, of those that decide a job's result."""
-    ignored = ["job", "logger", "compile", "loader.workers", "module", "datamodule", *allowed]
+    ignored = ["job", "logger", "compile", "loader.workers", "task.headline", "module", "datamodule", *allowed]
     if job["ckpt_path"] or job["weights"]:
         ignored.append("model")  # A stored model brings its own.
 

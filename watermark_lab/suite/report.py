@@ -1,14 +1,48 @@
 """Comparing the jobs of a sweep, from their folders alone."""
 
+import re
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
-from watermark_lab.suite.figures import save_comparison, save_curve
-from watermark_lab.suite.jobs import CONFIG_FILE, ERROR_FILE, read_config, read_metrics
+from watermark_lab.images import read_rgb
+from watermark_lab.suite import figures
+from watermark_lab.suite.jobs import (
+    CONFIG_FILE,
+    ERROR_FILE,
+    EXAMPLES_FOLDER,
+    FIGURES_FOLDER,
+    headline,
+    read_config,
+    read_metrics,
+)
+
+REPORT_FOLDER = "report"
+RESULTS_FILE = "results.csv"
+_GROUP_METRIC = re.compile(r"test/(?P<by>\w+)/(?P<group>.+)/(?P<metric>\w+)")  # test/light/harsh/tpr
+_SAMPLED_NUMBER = re.compile(r"\d\.\d{8,}(e-?\d+)?")
+
+
+@dataclass
+class _Job:
+    folder: Path
+    varied: dict[str, str]
+    metrics: dict[str, float]
+    scores: dict[str, float | None]
+
+    @classmethod
+    def read(cls, folder: Path) -> "_Job":
+        config, metrics = read_config(folder), read_metrics(folder) or {}
+        return cls(folder, config["job"]["varied"], metrics, headline(config, metrics))
+
+    @property
+    def setting(self) -> str:
+        """Jobs that differ only in their seed are repeats of one setting."""
+        return " ".join(_short(value) for key, value in self.varied.items() if key != "seed") or "all"
 
 
 def job_folders(sweep: Path) -> list[Path]:
@@ -18,45 +52,13 @@ def job_folders(sweep: Path) -> list[Path]:
     return sorted(jobs, key=lambda folder: (len(str(folder)), folder))
 
 
-def results(sweep: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Two frames with a row for each job: what was varied, and its task's headline metrics."""
-    varied, scores = {}, {}
-    for folder in job_folders(sweep):
-        config, metrics = read_config(folder), read_metrics(folder) or {}
-        name = folder.relative_to(sweep).as_posix()
-        varied[name] = config["job"]["varied"]
-        scores[name] = {metric: metrics.get(f"test/{metric}") for metric in config["task"]["headline"]}
-        scores[name]["steps"] = metrics.get("train/steps")
-    jobs = pd.Index(list(varied), name="job")
-    return pd.DataFrame(list(varied.values()), jobs), pd.DataFrame(list(scores.values()), jobs, dtype=float)
-
-
 def write_report(sweep: Path) -> str:
-    """Writes the table and its plots to `report/`, and returns the table as Markdown."""
-    varied, scores = results(sweep)
-    out, shown = sweep / "report", scores.dropna(axis="columns", how="all")
-    write_text(out / "results.csv", varied.join(scores).to_csv())
-
-    # Jobs that differ only in their seed are repeats of one setting.
-    settings = varied.drop(columns="seed", errors="ignore")
-    labels = [" ".join(row) for row in settings.fillna("").to_numpy()] if settings.size else ["all"] * len(scores)
-    grouped = shown.groupby(labels, sort=False)
-    if settings.size and shown.size:
-        metrics = shown.columns.drop("steps", errors="ignore")
-        save_comparison(out / "metrics.png", grouped.mean()[metrics], grouped.std()[metrics], " ".join(settings))
-    curves: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
-    for job, values in varied.iterrows():
-        for path in (sweep / job / "figures").glob("*.csv"):
-            curves[path.stem][" ".join(values.dropna())] = pd.read_csv(path)
-    for name, by_job in curves.items():
-        save_curve(out / f"{name}.png", by_job)
-
-    table = varied.join(_rounded(shown))
-    if "seed" in varied and shown.size:
-        table = (_rounded(grouped.mean()) + " ± " + _rounded(grouped.std(), 2)).rename_axis(" ".join(settings))
-    text = table.fillna("–").to_markdown(disable_numparse=True)
-    write_text(out / "results.md", text + "\n")
-    return text
+    """Writes the tables and their plots to `report/`, and returns the main table as Markdown."""
+    jobs, out = [_Job.read(folder) for folder in job_folders(sweep)], sweep / REPORT_FOLDER
+    _write_curves(jobs, out)
+    _write_breakdowns(jobs, out)
+    _write_examples(jobs, out)
+    return _write_table(jobs, pd.Index([job.folder.relative_to(sweep).as_posix() for job in jobs], name="job"), out)
 
 
 def failures(sweep: Path) -> list[str]:
@@ -65,6 +67,64 @@ def failures(sweep: Path) -> list[str]:
         for folder in job_folders(sweep)
         if (folder / ERROR_FILE).exists()
     ]
+
+
+def _write_table(jobs: list[_Job], names: pd.Index, out: Path) -> str:
+    varied = pd.DataFrame([job.varied for job in jobs], names)
+    scores = pd.DataFrame([job.scores | {"steps": job.metrics.get("train/steps")} for job in jobs], names, dtype=float)
+    write_text(out / RESULTS_FILE, varied.join(scores).to_csv())
+
+    shown, keys = scores.dropna(axis="columns", how="all"), " ".join(key for key in varied if key != "seed")
+    grouped = shown.groupby([job.setting for job in jobs], sort=False)
+    # A score of the untouched input is the same for every job, so it has nothing to plot.
+    if keys and (plotted := [name for name in shown if name != "steps" and not name.startswith("input_")]):
+        figures.save_comparison(out / "metrics.png", grouped.mean()[plotted], grouped.std()[plotted], keys)
+
+    table = varied.map(_short, na_action="ignore").join(_rounded(shown))
+    if "seed" in varied and shown.size:
+        spread = grouped.std()
+        table = (_rounded(grouped.mean()) + (" ± " + _rounded(spread, 2)).where(spread > 1e-9, "")).rename_axis(keys)
+    text = table.fillna("–").to_markdown(disable_numparse=True)
+    write_text(out / "results.md", text + "\n")
+    return text
+
+
+def _write_curves(jobs: list[_Job], out: Path) -> None:
+    curves: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+    for job in jobs:
+        for path in (job.folder / FIGURES_FOLDER).glob("*.csv"):
+            curves[path.stem][" ".join(job.varied.values())] = pd.read_csv(path)
+    for name, by_job in curves.items():
+        write_text(out / f"{name}.csv", pd.concat(by_job, names=["setting"]).droplevel(1).to_csv())
+        figures.save_curve(out / f"{name}.png", by_job)
+
+
+def _write_breakdowns(jobs: list[_Job], out: Path) -> None:
+    """Headline metrics that a task also reports for groups of its test pictures."""
+    rows = [
+        {"setting": job.setting, **parts.groupdict(), "value": value}
+        for job in jobs
+        for key, value in job.metrics.items()
+        if (parts := _GROUP_METRIC.fullmatch(key)) and parts["metric"] in job.scores
+    ]
+    for by, found in pd.DataFrame(rows, columns=["setting", "by", "group", "metric", "value"]).groupby("by"):
+        table = found.pivot_table("value", ["setting", "group"], "metric", sort=False)
+        write_text(out / f"by_{by}.csv", table.rename_axis(["setting", by]).to_csv())
+        figures.save_breakdown(out / f"by_{by}.png", table)
+
+
+def _write_examples(jobs: list[_Job], out: Path) -> None:
+    """The same test pictures under each setting, from the first job that has it."""
+    paths: dict[str, list[Path]] = {}
+    for job in jobs:
+        if found := sorted((job.folder / FIGURES_FOLDER / EXAMPLES_FOLDER).glob("*.png")):
+            paths.setdefault(job.setting, found)
+    if paths:
+        figures.save_examples(out / "examples.png", {name: [*map(read_rgb, found)] for name, found in paths.items()})
+
+
+def _short(value: str) -> str:
+    return f"{float(value):.3g}" if _SAMPLED_NUMBER.fullmatch(value) else value
 
 
 def _rounded(table: pd.DataFrame, digits: int = 4) -> pd.DataFrame:

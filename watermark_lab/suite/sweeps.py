@@ -17,7 +17,7 @@ from omegaconf import DictConfig
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
-from watermark_lab.suite.jobs import prepare
+from watermark_lab.suite.jobs import prepare, read_config
 
 _VARIED_FILE = "varied.json"
 
@@ -31,23 +31,28 @@ class SweepCallback(Callback):
         parsed = OverridesParser.create(loader).parse_overrides([*words, *config.hydra.overrides.task])
         overrides = list({override.get_key_element(): override for override in parsed}.values())
         folder = Path(config.hydra.sweep.dir)
-        # A search samples its intervals as it goes; the rest of its config can be checked now.
+        # A search samples its intervals and numbers its jobs as it goes; the rest of its config can be checked now.
+        is_grid = config.hydra.sweeper._target_.endswith(BasicSweeper.__name__)
         jobs = BasicSweeper.split_arguments([o for o in overrides if not o.is_interval_sweep()], None)[0]
         for number, job in enumerate(jobs):
             try:
                 composed = loader.load_sweep_config(config, list(job))
                 composed.hydra.job.num = composed.hydra.job.id = number
                 HydraConfig.instance().set_config(composed)
-                prepare(composed, folder / str(composed.hydra.sweep.subdir), job)
+                prepare(composed, folder / str(composed.hydra.sweep.subdir) if is_grid else None, job)
             except (InputError, HydraException) as error:
                 sys.exit(f"error in job {number} ({' '.join(job)}): {str(error).splitlines()[0]}")
         write_text(folder / _VARIED_FILE, json.dumps([o.get_key_element() for o in overrides if o.is_sweep_override()]))
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
-        from watermark_lab.suite.report import failures, write_report
+        from watermark_lab.suite.report import REPORT_FOLDER, failures, job_folders, write_report
+        from watermark_lab.suite.wandb_runs import log_comparison
 
         folder = Path(config.hydra.sweep.dir)
         print(f"\n{write_report(folder)}\n\nThe jobs are in {folder}")
+        first, *others = job_folders(folder)
+        if others and (job := read_config(first))["logger"]["name"] == "wandb":
+            log_comparison(job, folder / REPORT_FOLDER)
         if failed := failures(folder):
             sys.exit("\n".join(failed))
 

@@ -1,5 +1,6 @@
-"""How fast a job trains, and how long it waits for data."""
+"""How fast a job trains and tests, and how long it waits for data."""
 
+import statistics
 import time
 from typing import Any
 
@@ -13,6 +14,7 @@ class Throughput(Callback):
         self.batch_size = batch_size
         self.steps = 0
         self.working = self.waiting = 0.0
+        self.test_seconds: list[float] = []
         self._mark = time.perf_counter()
 
     def on_train_batch_start(self, *_: Any, **__: Any) -> None:
@@ -25,7 +27,17 @@ class Throughput(Callback):
     def on_validation_end(self, *_: Any, **__: Any) -> None:
         self._lap()
 
-    def metrics(self, trainer: Trainer) -> dict[str, float]:
+    def on_test_batch_start(self, *_: Any, **__: Any) -> None:
+        self._mark = time.perf_counter()
+
+    def on_test_batch_end(self, *_: Any, **__: Any) -> None:
+        self.test_seconds.append(time.perf_counter() - self._mark)
+
+    def test_metrics(self) -> dict[str, float]:
+        """From the median, since the first pictures also warm the network up and are drawn."""
+        return {"speed/pictures_per_second": 1 / statistics.median(self.test_seconds)}
+
+    def training_metrics(self, trainer: Trainer) -> dict[str, float]:
         if self.steps <= _WARM_UP_STEPS:
             return {}
         samples, seconds = (

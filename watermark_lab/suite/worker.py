@@ -16,6 +16,7 @@ from pytorch_lightning import Trainer, seed_everything
 from pytorch_lightning.callbacks import ModelCheckpoint, Timer, TQDMProgressBar
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities import rank_zero_only
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from watermark_lab.errors import InputError
@@ -24,7 +25,15 @@ from watermark_lab.networks import WEIGHTS_FILE, save_weights
 from watermark_lab.suite.assembly import as_input_errors, assemble
 from watermark_lab.suite.checks import Config
 from watermark_lab.suite.hardware import fit_to_hardware
-from watermark_lab.suite.jobs import CONFIG_FILE, ERROR_FILE, LAST_CHECKPOINT, METRICS_FILE, default_name, read_config
+from watermark_lab.suite.jobs import (
+    CONFIG_FILE,
+    ERROR_FILE,
+    LAST_CHECKPOINT,
+    METRICS_FILE,
+    default_name,
+    headline,
+    read_config,
+)
 from watermark_lab.suite.throughput import Throughput
 from watermark_lab.suite.tracking import Figures, loggers
 from watermark_lab.training.datamodule import SKIPPED_FILE, TaskDataModule
@@ -85,24 +94,31 @@ def _fit_and_test(
     if config["train"]:
         if config["compile"]:
             module.losses = torch.compile(module.losses)  # type: ignore[method-assign]
-        trainer.fit(module, data, ckpt_path=last if last.exists() else config["ckpt_path"], weights_only=True)
+        try:
+            trainer.fit(module, data, ckpt_path=last if last.exists() else config["ckpt_path"], weights_only=True)
+        except MisconfigurationException as error:  # such as a monitored metric that the task does not log
+            raise InputError(f"wrong trainer config: {' '.join(str(error).split())}") from error
         trainer.save_checkpoint(last)
         metrics = {
             "train/steps": trainer.global_step,
             "train/seconds": timer.time_elapsed(),
-            **throughput.metrics(trainer),
+            **throughput.training_metrics(trainer),
         }
         if best.best_model_score is not None:
             metrics[monitor["metric"]] = float(best.best_model_score)
     metrics |= trainer.test(module, data, best.best_model_path or None, verbose=False, weights_only=True)[0]
+    metrics |= throughput.test_metrics()
 
     if trainer.is_global_zero:
         skipped = folder / SKIPPED_FILE
         metrics["data/skipped"] = len(set(skipped.read_bytes().splitlines())) if skipped.exists() else 0
         save_weights(folder / WEIGHTS_FILE, module.task, module.spec, module.network.state_dict())
         write_text(folder / METRICS_FILE, json.dumps(metrics, indent=2) + "\n")
-        headline = ", ".join(f"{name} {metrics[f'test/{name}']:.4g}" for name in config["task"]["headline"])
-        print(f"{folder}: {headline}" + f"; skipped {metrics['data/skipped']} unreadable" * skipped.exists())
+        scores = headline(config, metrics)
+        if unknown := [name for name, score in scores.items() if score is None]:
+            raise InputError(f"task.headline names {', '.join(unknown)}, which {folder / METRICS_FILE} does not hold")
+        summary = ", ".join(f"{name} {score:.4g}" for name, score in scores.items())
+        print(f"{folder}: {summary}" + f"; skipped {metrics['data/skipped']} unreadable" * skipped.exists())
 
 
 def main(folder: Path) -> None:

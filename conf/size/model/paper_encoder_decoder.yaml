@@ -1,0 +1,2 @@
+# @package model
+defaults: [paper_unet]

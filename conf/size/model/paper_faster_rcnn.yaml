@@ -1,0 +1,3 @@
+# @package model
+defaults:
+  - /model/faster_rcnn_full@_here_

@@ -1,0 +1,3 @@
+# @package model
+defaults:
+  - /model/retinanet_full@_here_

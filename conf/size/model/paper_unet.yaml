@@ -1,0 +1,4 @@
+# @package model
+width: 64
+residual: false
+batch_norm: false

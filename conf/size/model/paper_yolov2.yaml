@@ -1,0 +1,3 @@
+# @package model
+defaults:
+  - /model/yolov2_full@_here_

@@ -1,0 +1,62 @@
+"""Opening and closing W&B runs, and the run that compares the jobs of a sweep."""
+
+import os
+import secrets
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from watermark_lab.files import write_text
+from watermark_lab.suite.checks import Config
+from watermark_lab.suite.report import RESULTS_FILE
+
+
+@contextmanager
+def wandb_settings(config: Config, folder: Path, logs: bool = True) -> Iterator[dict[str, Any]]:
+    """The arguments for a run that lives in `folder`, which is finished on leaving. Of several ranks, one `logs`."""
+    import wandb
+
+    os.environ.setdefault("WANDB_SILENT", "true")
+    # Not `offline=True`, which would overwrite the user's own WANDB_MODE.
+    mode = wandb.setup().settings.mode
+    if mode == "online" and not wandb.login(prompt=False, verify=False):
+        mode = "offline"
+    failed = True
+    try:
+        yield {
+            "group": config["job"]["group"],
+            "project": config["logger"]["project"],
+            "entity": config["logger"]["entity"],
+            "mode": mode,
+            "id": _run_id(folder) if logs else None,
+            "resume": "allow" if mode == "online" else None,
+        }
+        failed = False
+    finally:
+        if wandb.run is not None:
+            run_folder = Path(wandb.run.dir).parent
+            wandb.finish(exit_code=int(failed))
+            if mode == "offline":
+                print(f"W&B ran offline. To upload: wandb login && wandb sync {run_folder}", file=sys.stderr)
+
+
+def log_comparison(job: Config, report: Path) -> None:
+    """A report's table and plots, as one more run in the group of `job`."""
+    import wandb
+
+    with wandb_settings(job, report) as settings:
+        run = wandb.init(name="comparison", job_type="report", dir=report, **settings)
+        plots = {path.stem: wandb.Image(str(path)) for path in sorted(report.glob("*.png"))}
+        run.log({"comparison": wandb.Table(dataframe=pd.read_csv(report / RESULTS_FILE)), **plots})
+
+
+def _run_id(folder: Path) -> str:
+    """The same for a resumed job, so that it continues its run."""
+    path = folder / "wandb/id.txt"
+    if not path.exists():
+        write_text(path, secrets.token_hex(6))
+    return path.read_text()
