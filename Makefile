@@ -17,7 +17,9 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 bench: $(INSTALLED)
-	for script in benchmarks/*.py; do PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python $$script || exit; done
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/training.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/prints.py
 
 install: $(INSTALLED)
 

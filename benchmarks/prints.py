@@ -7,15 +7,14 @@ Times are CPU time. Set OMP_NUM_THREADS=1 for figures per core.
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+from measuring import cpu_time, show
 from PIL import Image
-from tabulate import tabulate
 
 from watermark_lab import read
 from watermark_lab.images import find_pictures, read_rgb
@@ -31,10 +30,7 @@ SEED = 3  # training, validation and test use 0 to 2
 
 def seconds_each(work: Callable[[Any], object], inputs: Sequence[Any]) -> float:
     work(inputs[0])
-    start = time.process_time()
-    for item in inputs:
-        work(item)
-    return (time.process_time() - start) / len(inputs)
+    return sum(cpu_time(work, item) for item in inputs) / len(inputs)
 
 
 def error_correction(count: int) -> Rows:
@@ -100,7 +96,7 @@ def main() -> None:
     else:
         parts = [error_correction(10 * args.count), simulated_codes(args.count), simulated_dots(args.count)]
         parts.append(simulator_speed())
-    print(tabulate([row for part in parts for row in part], ["Case", "Result"], "github"))
+    show([row for part in parts for row in part], "Case", "Result")
 
 
 if __name__ == "__main__":

@@ -9,32 +9,25 @@
 PHOTOS is a folder of clean photos. Times are CPU seconds, which other work on the machine disturbs least.
 """
 
-import contextlib
 import io
-import os
 import random
-import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from unittest import mock
 
+import baselines
 import click
 import numpy as np
+from measuring import COMMAND, call, cpu_time, scratch, show, usage
 from PIL import Image
-from tabulate import tabulate
 
 import watermark_lab
-from watermark_lab.cli.main import main
 from watermark_lab.images import PIXEL_LIMIT, find_pictures, read_rgb, upright_size
 from watermark_lab.marks.hardening import DEFAULT_HARDENING, Hardening, hardened
 from watermark_lab.marks.stamping_style import Style
 
 TEXT = "© Ada Lovel Studio"
-COMMAND = [sys.executable, "-c", "from watermark_lab.cli.main import main; main()"]
 
 photos_argument = click.argument("photos", type=click.Path(exists=True, path_type=Path))
 
@@ -47,27 +40,6 @@ def benchmark() -> None:
 @benchmark.command()
 @photos_argument
 def speed(photos: Path) -> None:
-    import torch
-    from torchvision.models.detection import retinanet_resnet50_fpn
-
-    from watermark_lab.devices import pad_to_multiple, to_pixels, to_tensor
-    from watermark_lab.networks import build_network
-    from watermark_lab.removal.patches import PAPER_ENLARGEMENT, patch_around
-
-    # Untrained, which takes no longer: this RetinaNet has no boxes to suppress, so the U-Net gets the true ones.
-    retinanet = retinanet_resnet50_fpn(weights=None, weights_backbone=None).eval()
-    unet = build_network("removal", {"family": "unet", "width": 64, "skips": True, "residual": False}).eval()
-
-    @torch.inference_mode()
-    def paper_pipeline(path: Path, box: np.ndarray | None = None) -> None:
-        pixels = read_rgb(path)
-        retinanet(list(to_tensor(pixels)))
-        if box is not None:
-            patch = pixels[patch_around(box, pixels.shape, PAPER_ENLARGEMENT)]
-            restored = to_pixels(unet(pad_to_multiple(to_tensor(patch), 16))["image"])
-            patch[:] = restored[0, : patch.shape[0], : patch.shape[1]]
-            Image.fromarray(pixels).save(io.BytesIO(), "JPEG", quality=90)
-
     with scratch() as folder:
         cases = []
         for number, clean in enumerate(sample(photos, 60)):
@@ -75,14 +47,17 @@ def speed(photos: Path) -> None:
             cases.append((folder / f"{number}.jpg", np.array(Image.fromarray(marked - clean).getbbox())))
             Image.fromarray(marked).save(cases[-1][0], quality=90)
         one, out = cases[0][0], folder / ".out"  # hidden, so that it is not searched
-        paper_pipeline(*cases[0])
+        baselines.remove(*cases[0], folder / ".baseline.jpg")
         call("remove", one, "--out", out)  # both are warm now
 
         ours = [
             cpu_time(call, *words) / len(cases)
             for words in (["detect", folder], ["remove", folder, "--out", out, "--overwrite"])
         ]
-        theirs = [np.mean([cpu_time(paper_pipeline, *case[:count]) for case in cases[:3]]) for count in (1, 2)]
+        theirs = [
+            np.mean([cpu_time(baselines.detect, path) for path, _ in cases[:3]]),
+            np.mean([cpu_time(baselines.remove, *case, folder / ".baseline.jpg") for case in cases[:3]]),
+        ]
         names = "detect; RetinaNet-R50", "remove; RetinaNet-R50 and U-Net"
         rows = [(name, 1 / a, 1 / b, b / a) for name, a, b in zip(names, ours, theirs, strict=True)]
         show(rows, "files a second", "ours", "baseline", "ratio")
@@ -95,7 +70,11 @@ def speed(photos: Path) -> None:
             "detect one photo": [*COMMAND, "detect", one],
             "remove one photo": [*COMMAND, "remove", one, "--out", out, "--overwrite"],
         }
-        show([(name, min(usage(words)[0] for _ in range(3))) for name, words in starts.items()], "start-up", "seconds")
+        show(
+            [(name, min(usage(*words).seconds for _ in range(3))) for name, words in starts.items()],
+            "start-up",
+            "seconds",
+        )
 
 
 @benchmark.command()
@@ -103,21 +82,18 @@ def speed(photos: Path) -> None:
 def memory(name: str) -> None:
     with scratch() as folder:
         huge = folder / name
-        # In a process of its own, since a child's peak memory starts from its parent's.
-        subprocess.run([sys.executable, __file__, "write-huge", huge], check=True)
+        write_huge(huge)
         calls = {
             "stamp --tile --harden": ["stamp", huge, "--text", TEXT, "--tile", "--harden"],
             "remove": ["remove", folder / "0" / name],
         }
         rows = [
-            (label, *usage([*COMMAND, *words, "--out", folder / str(number)]))
+            (label, *usage(*COMMAND, *words, "--out", folder / str(number))[:2])
             for number, (label, words) in enumerate(calls.items())
         ]
         show(rows, f"{PIXEL_LIMIT // 10**6} MP {name}", "seconds", "peak GB")
 
 
-@benchmark.command(hidden=True)
-@click.argument("path", type=Path)
 def write_huge(path: Path) -> None:
     import cv2
     from skimage import data
@@ -200,36 +176,6 @@ def sample(photos: Path, count: int) -> list[np.ndarray]:
     if len(large) < count:
         raise click.UsageError(f"{photos} needs {count} photos of at least 400 pixels")
     return [read_rgb(path, 640) for path in large]
-
-
-@contextlib.contextmanager
-def scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder)
-
-
-def call(*words: object) -> None:
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        main([str(word) for word in words], standalone_mode=False)
-
-
-def cpu_time(function: Callable[..., object], *arguments: object) -> float:
-    start = time.process_time()
-    function(*arguments)
-    return time.process_time() - start
-
-
-def usage(words: list[object]) -> tuple[float, float]:
-    """The CPU seconds and peak gigabytes of a command, on Linux."""
-    process = subprocess.Popen([str(word) for word in words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, used = os.wait4(process.pid, 0)
-    if status:
-        raise click.ClickException(f"failed: {words}")
-    return used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9
-
-
-def show(rows: list[tuple[object, ...]], *headers: str) -> None:
-    print(tabulate(rows, headers, "github", floatfmt=".2f"), end="\n\n")
 
 
 if __name__ == "__main__":

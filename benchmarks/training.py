@@ -5,17 +5,15 @@ python benchmarks/training.py [--photos FOLDER] [--steps N]
 
 import argparse
 import json
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import torch
+from measuring import scratch, show, usage
 from PIL import Image
 from pytorch_lightning.utilities import move_data_to_device
-from tabulate import tabulate
 
 from watermark_lab.devices import best_device
 from watermark_lab.images import find_pictures
@@ -28,20 +26,19 @@ CASES = {
     "removal, L1 only": ["task=removal", "loss=l1"],
     "removal, width 64": ["task=removal", "model.width=64"],
     "detection, default": ["task=detection"],
+    "detection, mark_net": ["task=detection", "model=mark_net"],
+    "retrieval, default": ["task=retrieval"],
+    "retrieval, 256 px": ["task=retrieval", "task.patch=256"],
 }
 MEMORY_CASE = ["task=removal", "loss=l1"]
-# A small go-between, because a child inherits its parent's peak.
-PEAK_OF_CHILD = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def run_job(folder: Path, photos: Path, steps: int, overrides: list[str]) -> tuple[dict[str, float], float]:
-    """The job's metrics and peak memory in MB, through the real command."""
-    common = ["data=folder", f"data.root={photos}", "data.sizes.val=1", "data.sizes.test=1", "logger=csv"]
+    """The job's metrics and peak memory in GB, through the real command."""
+    data = "data=simulated" if "task=retrieval" in overrides else "data=folder"
+    common = [data, f"data.root={photos}", "data.sizes.val=1", "data.sizes.test=1", "logger=csv"]
     words = [*overrides, *common, f"trainer.max_steps={steps}", f"hydra.run.dir={folder}"]
-    command = [sys.executable, "-c", PEAK_OF_CHILD, sys.executable, "-m", "watermark_lab", *words]
-    peak = int(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()[-1]) / 1024
+    peak = usage(sys.executable, "-m", "watermark_lab", *words).gigabytes
     return json.loads((folder / "metrics.json").read_text()), peak
 
 
@@ -76,12 +73,11 @@ def linked(photos: list[Path], folder: Path, copies: int) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--photos", type=Path, help="default: JPEG crops of the built-in photos")
-    parser.add_argument("--steps", type=int, default=60)
+    parser.add_argument("--steps", type=int, default=20)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
+    with scratch() as root:
         if args.photos is None:
-            args.photos = scratch / "photos"
+            args.photos = root / "photos"
             args.photos.mkdir()
             for number in range(500):
                 photo = BuiltinPhotos(400).draw("train", np.random.default_rng(number))
@@ -89,17 +85,17 @@ def main() -> None:
 
         rows = []
         for case, overrides in CASES.items():
-            metrics, peak = run_job(scratch / str(len(rows)), args.photos, args.steps, overrides)
-            ours, plain = metrics["train/samples_per_second"], plain_speed(scratch / str(len(rows)), args.steps // 2)
+            metrics, peak = run_job(root / str(len(rows)), args.photos, args.steps, overrides)
+            ours, plain = metrics["train/samples_per_second"], plain_speed(root / str(len(rows)), args.steps // 2)
             rows.append([case, ours, plain, ours / plain, 100 * metrics["train/data_wait_share"], peak])
-        print(tabulate(rows, ["Training", "Samples/s", "Plain fp32", "Ratio", "Data wait %", "Peak MB"], "pipe", ".1f"))
+        show(rows, "Training", "Samples/s", "Plain fp32", "Ratio", "Data wait %", "Peak GB")
 
         photos = list(find_pictures(args.photos))
         rows = []
         for copies in (1, 10):
-            folder = linked(photos, scratch / f"x{copies}", copies)
-            rows.append([len(photos) * copies, run_job(scratch / f"job{copies}", folder, args.steps, MEMORY_CASE)[1]])
-        print("\n" + tabulate(rows, ["Photos", "Peak MB"], "pipe", ".0f"))
+            folder = linked(photos, root / f"x{copies}", copies)
+            rows.append([len(photos) * copies, run_job(root / f"job{copies}", folder, args.steps, MEMORY_CASE)[1]])
+        show(rows, "Photos", "Peak GB")
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ from watermark_lab.marks.fonts import packaged_fonts
 from watermark_lab.marks.generated import GeneratedSource
 from watermark_lab.marks.paper_recipe import PaperRecipe
 from watermark_lab.marks.photos import BuiltinPhotos, folder_photos, voc_photos
-from watermark_lab.marks.sample import SPLITS
 from watermark_lab.marks.wild_recipe import WildRecipe
+from watermark_lab.sampling import SPLITS
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ import torch
 
 from watermark_lab.errors import InputError
 from watermark_lab.images.reading import shrink
-from watermark_lab.marks.sample import Sample, Source, Split, sample_rng
-from watermark_lab.marks.wording import pick
+from watermark_lab.marks.sample import Sample, Source, sample_rng
+from watermark_lab.sampling import Split, pick
 from watermark_lab.training.datamodule import TaskDataModule
 
 _MOST_PER_CANVAS = 16

@@ -8,7 +8,8 @@ import numpy as np
 
 from watermark_lab.errors import InputError
 from watermark_lab.marks.photos import Photos
-from watermark_lab.marks.sample import Sample, Split, sample_rng
+from watermark_lab.marks.sample import Sample, sample_rng
+from watermark_lab.sampling import Split
 
 
 class Recipe(Protocol):

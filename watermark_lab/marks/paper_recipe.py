@@ -8,9 +8,9 @@ from watermark_lab.marks.blending import painted
 from watermark_lab.marks.fonts import all_fonts, icons
 from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
 from watermark_lab.marks.placing import bordered, scaled, trimmed
-from watermark_lab.marks.sample import Sample, Split
+from watermark_lab.marks.sample import Sample
 from watermark_lab.marks.splitting import split_by_name
-from watermark_lab.marks.wording import pick
+from watermark_lab.sampling import Split, pick
 
 # The paper's 80 marks, and 8 more so that validation sees neither the training nor the test marks.
 MARK_NUMBERS: dict[Split, range] = {"train": range(64), "test": range(64, 80), "val": range(80, 88)}

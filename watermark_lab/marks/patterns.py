@@ -11,7 +11,7 @@ from watermark_lab.errors import InputError
 from watermark_lab.marks import wording
 from watermark_lab.marks.fonts import Font, packaged_fonts
 from watermark_lab.marks.placing import bordered, scaled, trimmed
-from watermark_lab.marks.wording import pick
+from watermark_lab.sampling import pick
 
 
 class Typecase:

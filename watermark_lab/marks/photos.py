@@ -11,9 +11,8 @@ from watermark_lab.errors import InputError
 from watermark_lab.images import find_pictures, read_rgb
 from watermark_lab.marks.fonts import package_folder
 from watermark_lab.marks.placing import scaled
-from watermark_lab.marks.sample import Split
 from watermark_lab.marks.splitting import split_by_name
-from watermark_lab.marks.wording import pick
+from watermark_lab.sampling import Split, pick
 
 _SMALLEST_SIDE = 64
 _BUILTIN: dict[Split, str] = {

@@ -1,15 +1,14 @@
 """The one sample type of detection and removal, and what a source of them offers."""
 
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
 import cv2
 import numpy as np
 
 from watermark_lab.marks.blending import Layer, blend, overlap
+from watermark_lab.sampling import SPLITS, Split
 
-Split = Literal["train", "val", "test"]
-SPLITS: tuple[Split, ...] = ("train", "val", "test")
 # A pixel belongs to a mark's box from a tenth of the mark's full opacity.
 VISIBLE = 25
 _GAP = 8

@@ -8,7 +8,7 @@ from watermark_lab.marks.blending import blend, over, overlap, painted
 from watermark_lab.marks.fonts import packaged_fonts
 from watermark_lab.marks.patterns import Typecase, joined
 from watermark_lab.marks.placing import bordered
-from watermark_lab.marks.wording import pick
+from watermark_lab.sampling import pick
 
 
 def with_sign(photo: np.ndarray, typecase: Typecase, rng: np.random.Generator) -> np.ndarray:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from watermark_lab.marks.sample import Split
+from watermark_lab.sampling import Split
 
 T = TypeVar("T")
 

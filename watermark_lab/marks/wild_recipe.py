@@ -8,10 +8,10 @@ from watermark_lab.marks.blending import Layer, from_rgba, painted
 from watermark_lab.marks.fonts import all_fonts, icons
 from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
 from watermark_lab.marks.placing import rotated, scaled, tiled
-from watermark_lab.marks.sample import SPLITS, Sample, Split
+from watermark_lab.marks.sample import Sample
 from watermark_lab.marks.scenery import as_document, with_sign
 from watermark_lab.marks.splitting import split_by_name
-from watermark_lab.marks.wording import pick
+from watermark_lab.sampling import SPLITS, Split, log_uniform, pick
 
 _LAYOUTS = {"free": 0.58, "corner": 0.25, "tiled": 0.13, "lines": 0.04}
 
@@ -37,13 +37,13 @@ class WildRecipe:
         return _as_published(sample, rng)
 
     def _add_free(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
-        layer = self._design(sample, _log_uniform(rng, 0.045, 0.19), split, rng, dress=0.25)
+        layer = self._design(sample, log_uniform(rng, 0.045, 0.19), split, rng, dress=0.25)
         layer = _fitted(rotated(layer, pick(rng, [0, 0, 0, 0, rng.uniform(-45, 45), rng.uniform(-90, 90)])), sample)
         if spot := sample.free_spot(layer.shape, rng):
             sample.add_mark(layer, *spot, 1 if rng.random() < 0.12 else rng.triangular(0.15, 0.42, 0.95))
 
     def _add_corner(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
-        layer = self._design(sample, _log_uniform(rng, 0.024, 0.075), split, rng, dress=0.55)
+        layer = self._design(sample, log_uniform(rng, 0.024, 0.075), split, rng, dress=0.55)
         layer = _fitted(rotated(layer, 90 if rng.random() < 0.05 else 0), sample)
         room = np.subtract(sample.mask.shape, layer.shape[:2])
         margin = np.minimum(rng.integers(0, 25, 2), room)
@@ -53,7 +53,7 @@ class WildRecipe:
             sample.add_mark(layer, int(x), int(y), min(1, rng.uniform(0.35, 1.2)))
 
     def _add_tiled(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
-        layer = _fitted(self._design(sample, _log_uniform(rng, 0.03, 0.09), split, rng, dress=0.2), sample, 0.5)
+        layer = _fitted(self._design(sample, log_uniform(rng, 0.03, 0.09), split, rng, dress=0.2), sample, 0.5)
         gap = (rng.uniform(0.03, 0.25, 2) * min(sample.mask.shape)).astype(int).tolist()
         angle, origin = pick(rng, [0, 30, 45, rng.uniform(-50, 50)]), rng.integers(300, size=2).tolist()
         _add_all_over(sample, tiled(layer, sample.mask.shape, gap, angle, origin, rng.random() < 0.6), rng)
@@ -105,10 +105,6 @@ class WildRecipe:
                 layer = joined(emblem(int(size * rng.uniform(1, 3.2 - 1.2 * axis))), layer, size // 4, axis)
         layer = styles.dressed(layer, colour, max(1, round(size * rng.uniform(0.025, 0.07))), rng, dress)
         return scaled(layer, 1 / zoom)
-
-
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return low * (high / low) ** rng.random()
 
 
 def _fitted(layer: Layer, sample: Sample, share: float = 0.88) -> Layer:

@@ -1,12 +1,10 @@
 """Made-up names and phrases for marks. None is a real brand."""
 
 import string
-from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
-T = TypeVar("T")
+from watermark_lab.sampling import pick
 
 ALPHABETS = {
     "latin": string.ascii_letters,
@@ -29,10 +27,6 @@ _LATIN_FORMS = [
     "©{a} {b} {trade}", "@{a}_{b}", "www.{a}.example", "{a}.test", "Photo by {a} {b}", "{a}®", "{notice}",
     "{a} | {year}", "{a} #{number}", "ID {number}",
 ]  # fmt: skip
-
-
-def pick(rng: np.random.Generator, options: Sequence[T] | np.ndarray) -> T:
-    return options[int(rng.integers(len(options)))]
 
 
 def name(rng: np.random.Generator) -> str:

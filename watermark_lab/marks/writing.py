@@ -16,8 +16,9 @@ from watermark_lab.files import atomic, write_text
 from watermark_lab.images import read_rgb
 from watermark_lab.marks.paper_recipe import PaperRecipe
 from watermark_lab.marks.photos import folder_photos
-from watermark_lab.marks.sample import SPLITS, VISIBLE, Split, box_around
+from watermark_lab.marks.sample import VISIBLE, box_around
 from watermark_lab.marks.stored import LVW_FOLDERS
+from watermark_lab.sampling import SPLITS, Split
 
 DATASET_VERSION = 1
 MANIFEST = "dataset.json"

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from watermark_lab.errors import InputError
-from watermark_lab.marks.sample import Sample, Source, Split, sample_rng
+from watermark_lab.marks.sample import Sample, Source, sample_rng
 from watermark_lab.networks import load_network
 from watermark_lab.removal.patches import patch_around
+from watermark_lab.sampling import Split
 from watermark_lab.training.datamodule import TaskDataModule
 
 

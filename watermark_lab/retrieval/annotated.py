@@ -14,10 +14,9 @@ from numpy.random import Generator
 from watermark_lab.errors import InputError
 from watermark_lab.images import read_rgb
 from watermark_lab.prints.simulator import Scene, Simulator
-from watermark_lab.prints.simulator.draws import log_uniform
 from watermark_lab.retrieval.annotations import Annotation, read_annotations
 from watermark_lab.retrieval.density import typical_spacing
-from watermark_lab.training.datamodule import Split
+from watermark_lab.sampling import Split, log_uniform
 
 _read_cached = lru_cache(maxsize=128)(read_rgb)
 _LONE_PITCH = 1 / 60  # of a photo's longest side, where too few bumps give no pitch

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from watermark_lab.errors import InputError
+from watermark_lab.files import read_utf8
 from watermark_lab.images import upright_size
 from watermark_lab.prints.paper_layout import parse_bits
-from watermark_lab.prints.text_files import read_utf8
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from watermark_lab.errors import InputError
 from watermark_lab.prints.simulator import Scene
 from watermark_lab.retrieval.density import draw_density
 from watermark_lab.retrieval.grids import turned
-from watermark_lab.training.datamodule import Split, TaskDataModule
+from watermark_lab.sampling import Split
+from watermark_lab.training.datamodule import TaskDataModule
 
 _ECHO_DELAY = 512  # samples between a patch and its echo
 

@@ -9,7 +9,7 @@ from watermark_lab.errors import InputError
 from watermark_lab.images import find_pictures
 from watermark_lab.prints.paper_layout import GRID
 from watermark_lab.prints.simulator import Scene, Simulator
-from watermark_lab.training.datamodule import Split
+from watermark_lab.sampling import Split
 
 
 class Simulated:

@@ -12,12 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from watermark_lab.errors import InputError
-from watermark_lab.files import atomic
+from watermark_lab.files import atomic, read_utf8
 from watermark_lab.prints import code, embossing, paper_layout
 from watermark_lab.prints.meshes import Parts, load_parts, mesh_bytes, mesh_format
 from watermark_lab.prints.placement import Site
 from watermark_lab.prints.preview import draw_preview
-from watermark_lab.prints.text_files import read_utf8
 
 PathLike = str | os.PathLike[str]
 

@@ -5,7 +5,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import torch
@@ -13,8 +13,8 @@ from pytorch_lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader, Dataset, default_collate
 
 from watermark_lab.errors import InputError
+from watermark_lab.sampling import Split
 
-Split = Literal["train", "val", "test"]
 SKIPPED_FILE = "skipped.txt"
 _ATTEMPTS = 100
 # Batches to jump for a stand-in. Divisible by any small number, as a task may cycle through shapes of batch.

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.random import Generator
 
 from watermark_lab.images import read_rgb
-from watermark_lab.prints.simulator.draws import colour, log_uniform, mix, noise, tinted
+from watermark_lab.prints.simulator.draws import colour, mix, noise, tinted
+from watermark_lab.sampling import log_uniform
 
 _CHARACTERS = list(string.ascii_letters + string.digits + "    .:-")
 

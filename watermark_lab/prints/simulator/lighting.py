@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from watermark_lab.prints.simulator.draws import blur, direction, log_uniform, noise, tinted
+from watermark_lab.prints.simulator.draws import blur, direction, noise, tinted
 from watermark_lab.prints.simulator.relief import Relief
 from watermark_lab.prints.simulator.surfaces import Surface
 from watermark_lab.prints.simulator.view import Rays, View
+from watermark_lab.sampling import log_uniform
 
 Lamps = list[tuple[np.ndarray, float]]  # the direction to each, and its strength
 

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.random import Generator
 
 from watermark_lab.prints.simulator import clutter, lighting, patterns, sensor, surfaces
-from watermark_lab.prints.simulator.draws import blur, direction, log_uniform, mix, noise, rotation
+from watermark_lab.prints.simulator.draws import blur, direction, mix, noise, rotation
 from watermark_lab.prints.simulator.patterns import Pattern
 from watermark_lab.prints.simulator.relief import Relief
 from watermark_lab.prints.simulator.view import View
+from watermark_lab.sampling import log_uniform
 
 # What a training patch shows, and how often.
 _SUBJECTS = {

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from watermark_lab.prints.simulator.draws import blur, log_uniform
+from watermark_lab.prints.simulator.draws import blur
+from watermark_lab.sampling import log_uniform
 
 
 def develop(rng: Generator, light: np.ndarray, pitch: float) -> np.ndarray:

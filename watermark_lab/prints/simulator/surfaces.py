@@ -10,9 +10,10 @@ import numpy as np
 from numpy.random import Generator
 
 from watermark_lab.prints.simulator import clutter
-from watermark_lab.prints.simulator.draws import blur, colour, log_uniform, mix, noise, tinted
+from watermark_lab.prints.simulator.draws import blur, colour, mix, noise, tinted
 from watermark_lab.prints.simulator.patterns import Pattern
 from watermark_lab.prints.simulator.relief import Form, Relief
+from watermark_lab.sampling import log_uniform
 
 
 @dataclass(frozen=True)
