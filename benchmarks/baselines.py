@@ -24,7 +24,8 @@ def _network(name: str) -> Any:
     if name == "retinanet":
         return retinanet_resnet50_fpn(weights=None, weights_backbone=None).eval()
     if name == "unet":
-        return build_network("removal", {"family": name, "width": 64, "skips": True, "residual": False}).eval()
+        options = {"width": 64, "skips": True, "residual": False, "batch_norm": False}
+        return build_network("removal", {"family": name, **options}).eval()
     return build_network("retrieval", {"family": name, "widths": [16, 32, 16, 8], "kernels": [9, 7, 7, 7]}).eval()
 
 

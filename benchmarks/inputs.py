@@ -27,11 +27,11 @@ def write_inputs(root: Path) -> None:
             (folder / kind).mkdir(parents=True)
         for number in range(count):
             rng = np.random.default_rng([4, number])
+            plate = Simulator().plate(rng, code.encode(SERIAL), 800, "top", landmarks=False).picture
             # Grain, or an enlarged photo would decode faster than a real one.
             grain = rng.integers(0, 6, (*shape[::-1], 1), dtype=np.uint8).repeat(3, axis=2)
             clean = cv2.add(cv2.resize(photos[number], shape, interpolation=cv2.INTER_CUBIC), grain)
             marked = watermark_lab.stamp(clean, text=TEXT).pixels
-            plate = Simulator().plate(rng, code.encode(SERIAL), 800, "top", landmarks=False).picture
             side = max(800, int(np.prod(shape) ** 0.5))
             for kind, pixels in {"clean": clean, "marked": marked, "codes": cv2.resize(plate, (side, side))}.items():
                 Image.fromarray(pixels).save(folder / kind / f"{number}.jpg", quality=90)

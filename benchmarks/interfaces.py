@@ -124,11 +124,11 @@ def main(names: list[str]) -> None:
 
     with scratch() as root:
         write_inputs(root)
-        rows = [
-            [name, label, *measure(name, root / size)]
-            for name in names or TOOLS
-            for size, label in zip(("small", "large"), TOOLS[name].sizes, strict=True)
-        ]
+        rows = []
+        for name in names or TOOLS:
+            for size, label in zip(("small", "large"), TOOLS[name].sizes, strict=True):
+                print(f"{name}: {label}", file=sys.stderr)
+                rows.append([name, label, *measure(name, root / size)])
     show(rows, "Tool", "Input", "Command s", "Warm s", "Baseline s", "Ratio", "Peak GB", "Baseline GB")
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from baselines import SERIAL
 from measuring import cpu_time, show
 from PIL import Image
 
@@ -24,7 +25,6 @@ from watermark_lab.retrieval.metrics import match_bumps
 from watermark_lab.tools.read import reader
 
 Rows = Iterator[tuple[str, str]]
-TEXT = "SN-2027-000481"
 SEED = 3  # training, validation and test use 0 to 2
 
 
@@ -35,20 +35,20 @@ def seconds_each(work: Callable[[Any], object], inputs: Sequence[Any]) -> float:
 
 def error_correction(count: int) -> Rows:
     rng = np.random.default_rng(SEED)
-    bits = code.encode(TEXT)
+    bits = code.encode(SERIAL)
     for share in (0.05, 0.08, 0.11):
         noisy = bits ^ (rng.random((count, *bits.shape)) < share)
-        exact = sum(code.decode(np.where(grid, 0.9, -0.9)) == TEXT for grid in noisy)
+        exact = sum(code.decode(np.where(grid, 0.9, -0.9)) == SERIAL for grid in noisy)
         yield f"Each cell flipped with probability {share:.0%}", f"{exact} of {count} read"
 
 
 def simulated_codes(count: int) -> Rows:
     for face, name in {"top": "flat faces", "wall": "cylinders", "slope": "domes"}.items():
         rngs = (np.random.default_rng([SEED, index]) for index in range(count))
-        scenes = (Simulator().plate(rng, code.encode(TEXT), 800, face, landmarks=False) for rng in rngs)
+        scenes = (Simulator().plate(rng, code.encode(SERIAL), 800, face, landmarks=False) for rng in rngs)
         texts = [read(scene.picture).text for scene in scenes]
-        wrong = count - texts.count(TEXT) - texts.count(None)
-        yield f"Simulated {name}", f"{texts.count(TEXT)} of {count} read, {wrong} wrong"
+        wrong = count - texts.count(SERIAL) - texts.count(None)
+        yield f"Simulated {name}", f"{texts.count(SERIAL)} of {count} read, {wrong} wrong"
 
 
 def simulated_dots(count: int) -> Rows:

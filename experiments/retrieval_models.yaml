@@ -4,8 +4,6 @@ defaults:
 
 task: {default_steps: 1500}
 optim: {lr: 1.5e-3}
-data:
-  sizes: {val: 8}
 trainer: {val_check_interval: 1500}
 
 hydra:

@@ -102,4 +102,5 @@ def test_a_mark_outside_every_patch_counts_as_missed():
     sample = Sample.unmarked(np.zeros((200, 200, 3), np.uint8))
     for corner in (10, 150):
         sample.add_mark(painted(np.full((30, 30), 255, np.uint8), (1, 1, 1)), corner, corner, 0.5)
-    assert [missed_share(sample, sample.boxes[:found], 1.5) for found in range(3)] == [1, 0.5, 0]
+    patches = [patch for patch, _ in Remover(Darken()).patches(sample.boxes, sample.mask.shape)]
+    assert [missed_share(sample, patches[:found]) for found in range(3)] == [1, 0.5, 0]

@@ -52,6 +52,13 @@ def test_every_job_of_every_experiment_composes(path, size, compose, tmp_path):
             assert config["model"]["family"] in families(config["task"]["name"])
 
 
+def test_a_path_may_start_at_home(compose, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "plates").mkdir()
+    config = compose(tmp_path / "job", "task=retrieval", "data=annotated", "data.root='~/plates'")
+    assert config["datamodule"]["source"]["root"] == str(tmp_path / "plates")
+
+
 def test_the_papers_settings_are_an_experiment(compose, tmp_path):
     config = compose(tmp_path, "experiment=paper_removal", "data.root=voc")
     assert (config["optim"]["lr"], config["loader"]["batch_size"], config["loss"]["alpha"]) == (2e-4, 1, 1e-6)

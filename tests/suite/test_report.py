@@ -43,3 +43,10 @@ def test_curves_and_one_example_of_each_setting_are_gathered(sweep):
     assert curves[curves["iou"] == 0.5].set_index("setting")["ap"]["a$ 1"] == 0.7
     colours = {colour for _, colour in Image.open(sweep / "report/examples.png").getcolors()}
     assert {red for red, green, blue in colours if (green, blue) == (0, 200)} == {1, 3}
+
+
+def test_single_jobs_keep_their_own_curves(sweep):
+    for path in sweep.glob("*/config.yaml"):
+        OmegaConf.save({"job": {"varied": {}}, "task": {"headline": ["tpr"]}}, path)
+    write_report(sweep)
+    assert pd.read_csv(sweep / "report/curve.csv")["setting"].unique().tolist() == [0, 1, 2, 3]

@@ -66,6 +66,18 @@ def test_a_search_picks_its_best_trial_by_validation_and_resumes(suite, tiny, tm
     assert suite(*words).stderr.count("already finished") == 2
 
 
+def test_a_search_outlives_a_failed_trial(suite, tiny):
+    done = suite(*tiny["removal"], "experiment=search", "hydra.sweeper.n_trials=1", "model.width=oops", "-m")
+    assert done.returncode == 1 and "Traceback" not in done.stderr and "job 0" in done.stderr and "|" in done.stdout
+
+
+def test_a_finished_sweep_shows_the_columns_that_are_asked_for_now(suite, tiny):
+    words = [*tiny["removal"], "hydra.sweep.dir=sweep", "-m"]
+    assert "sharpness" in suite(*words, "task.headline=[sharpness]").stderr
+    again = suite(*words, "task.headline=[rmsew]")
+    assert again.returncode == 0 and "already finished" in again.stderr and "| rmsew" in again.stdout
+
+
 def test_the_whole_sweep_is_checked_before_its_first_job(suite, tiny, tmp_path):
     done = suite("-m", *tiny["removal"], "optim.lr=0.1,-1", "hydra.sweep.dir=sweep")
     assert done.returncode == 1 and not (tmp_path / "sweep").exists()

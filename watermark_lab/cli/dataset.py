@@ -1,6 +1,5 @@
 """`watermark-lab dataset`"""
 
-import sys
 from pathlib import Path
 
 import click
@@ -31,4 +30,5 @@ def command(
     for cause in sorted(writer.skipped):
         click.echo(f"skipped {cause}", err=True)
     click.echo(f"{len(writer)} pictures are in {out}; {len(writer.skipped)} photos were skipped", err=True)
-    sys.exit(bool(writer.skipped))
+    if writer.skipped:
+        raise click.exceptions.Exit(1)

@@ -2,12 +2,12 @@
 
 from typing import Any, cast
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
 from watermark_lab.detection import metrics
+from watermark_lab.detection.drawing import BLUE, draw_boxes
 from watermark_lab.detection.inference import Detections, Detector
 from watermark_lab.detection.metrics import Outcome
 from watermark_lab.devices import to_tensor
@@ -57,14 +57,11 @@ class DetectionModule(TaskModule):
             "threshold": threshold,
         }
         curves = {"ap_against_iou": {"iou": list(ap), "ap": list(ap.values())}}
-        return Evaluation({name: float(value) for name, value in found.items()}, curves, "blue: true; red: predicted")
+        return Evaluation({name: float(value) for name, value in found.items()}, curves, "blue: true; pink: predicted")
 
 
 def _drawn(sample: Sample, found: Detections) -> np.ndarray:
     picture = sample.marked.copy()
-    for box in sample.boxes.round().astype(int).tolist():
-        cv2.rectangle(picture, box[:2], box[2:], (0, 90, 255), 2)
-    for box, score in zip(found.confident_boxes.round().astype(int).tolist(), found.scores, strict=False):
-        cv2.rectangle(picture, box[:2], box[2:], (255, 0, 0), 1)
-        cv2.putText(picture, f"{score:.2f}", (box[0], max(box[1] - 4, 12)), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 0, 0))
+    draw_boxes(picture, sample.boxes, colour=BLUE)
+    draw_boxes(picture, found.confident_boxes, found.scores[found.scores >= found.threshold])
     return shrink(picture, 512)

@@ -1,12 +1,11 @@
 """Finding, reading and rewriting picture files."""
 
-from watermark_lab.images.finding import PICTURE_SUFFIXES, find_pictures
+from watermark_lab.images.finding import find_pictures
 from watermark_lab.images.picture import Picture
 from watermark_lab.images.reading import PIXEL_LIMIT, PictureSource, read_rgb, upright_size
 from watermark_lab.images.writing import write_picture, write_pixels
 
 __all__ = [
-    "PICTURE_SUFFIXES",
     "PIXEL_LIMIT",
     "Picture",
     "PictureSource",

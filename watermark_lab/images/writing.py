@@ -54,7 +54,7 @@ def write_picture(picture: Picture, path: Path, *, as_png: bool = False) -> list
 def write_pixels(pixels: np.ndarray, path: Path) -> None:
     """Write a plain uint8 array atomically, in the format that the suffix names."""
     with atomic(path) as partial:
-        Image.fromarray(pixels).save(partial, quality=90, compress_level=3)
+        Image.fromarray(pixels).save(partial, quality=90, subsampling=0, compress_level=3)
 
 
 def _format_of(path: Path) -> str | None:

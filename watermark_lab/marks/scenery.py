@@ -8,7 +8,7 @@ from watermark_lab.marks.blending import blend, over, overlap, painted
 from watermark_lab.marks.fonts import packaged_fonts
 from watermark_lab.marks.patterns import Typecase, joined
 from watermark_lab.marks.placing import bordered
-from watermark_lab.sampling import pick
+from watermark_lab.sampling import log_uniform, pick
 
 
 def with_sign(photo: np.ndarray, typecase: Typecase, rng: np.random.Generator) -> np.ndarray:
@@ -42,7 +42,7 @@ def with_sign(photo: np.ndarray, typecase: Typecase, rng: np.random.Generator) -
 def as_document(photo: np.ndarray, typecase: Typecase, rng: np.random.Generator) -> np.ndarray:
     """A scanned or photographed page of the photo's size. The photo gives it only uneven light."""
     height, width = photo.shape[:2]
-    size = int(9 * 3 ** rng.random())
+    size = int(log_uniform(rng, 9, 27))
     font = pick(rng, typecase.fonts["latin"] or packaged_fonts())
     words = [
         font.draw(f"{wording.name(rng)} {wording.name(rng).lower()[: rng.integers(2, 6)]}", size) for _ in range(6)

@@ -8,6 +8,7 @@ import numpy as np
 from torch import nn
 
 from watermark_lab.devices import inference, pad_to_multiple, to_pixels, to_tensor
+from watermark_lab.marks.blending import Window
 from watermark_lab.marks.placing import scaled
 from watermark_lab.marks.sample import box_around
 from watermark_lab.networks import load_network
@@ -42,11 +43,9 @@ class Remover:
         if mask is not None:
             mask = mask > 0
             boxes = box_around(mask)
-        least_scale = min(1, _PICTURE_SIDE / max(pixels.shape))
-        context = getattr(self.network, "context", 0) / least_scale
-        for patch, members in grouped(boxes, pixels.shape, self.enlarge, context):
+        for patch, members in self.patches(boxes, pixels.shape):
             fitting = np.sqrt(_LARGEST_PATCH / result.matte[patch].size)
-            scale = min(1, fitting, max(least_scale, _MARK_SIDE / _thinnest(boxes[members])))
+            scale = min(1, fitting, max(_least_scale(pixels.shape), _MARK_SIDE / _thinnest(boxes[members])))
             within = (boxes[members] - [patch[1].start, patch[0].start] * 2) * scale
             result.guessed |= self._restore_patch(
                 result.pixels[patch], result.matte[patch], scale, within, None if mask is None else mask[patch]
@@ -55,6 +54,10 @@ class Remover:
             np.copyto(result.pixels, pixels, where=~mask[..., None])
             result.matte *= mask
         return result
+
+    def patches(self, boxes: np.ndarray, size: tuple[int, ...]) -> list[tuple[Window, list[int]]]:
+        """What `restore` works on, each with the indices of its boxes."""
+        return grouped(boxes, size, self.enlarge, getattr(self.network, "context", 0) / _least_scale(size))
 
     def _restore_patch(
         self, pixels: np.ndarray, matte: np.ndarray, scale: float, boxes: np.ndarray, mask: np.ndarray | None
@@ -94,6 +97,10 @@ class Remover:
         stray = _stray_changes(pixels, restored, boxes)
         restored[stray] = pixels[stray]
         return restored, alpha * ~stray, np.where(stray, 1, contrast)
+
+
+def _least_scale(size: tuple[int, ...]) -> float:
+    return min(1, _PICTURE_SIDE / max(size))
 
 
 def _thinnest(boxes: np.ndarray) -> float:

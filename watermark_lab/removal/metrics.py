@@ -1,12 +1,15 @@
 """How close a restored picture is to the clean one. Every score is per picture, to be averaged afterwards."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from skimage.metrics import structural_similarity
 from torchmetrics.functional.image import peak_signal_noise_ratio
 
 from watermark_lab.devices import to_tensor
+from watermark_lab.marks.blending import Window
 from watermark_lab.marks.sample import Sample
-from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped, patch_around
+from watermark_lab.removal.patches import PAPER_ENLARGEMENT, patch_around
 
 PSNR_CAP = 60.0  # identical pictures would score infinity
 
@@ -37,9 +40,9 @@ def scores(picture: np.ndarray, sample: Sample, thorough: bool = True) -> dict[s
     return {name: float(value) for name, value in found.items()}
 
 
-def missed_share(sample: Sample, boxes: np.ndarray, enlarge: float) -> float:
-    """The share of the marks whose box lies mostly outside the patches around `boxes`."""
+def missed_share(sample: Sample, patches: Iterable[Window]) -> float:
+    """The share of the marks whose box lies mostly outside the patches."""
     covered = np.zeros(sample.mask.shape, bool)
-    for patch, _ in grouped(boxes, covered.shape, enlarge):
+    for patch in patches:
         covered[patch] = True
     return float(np.mean([covered[y0:y1, x0:x1].mean() < 0.5 for x0, y0, x1, y1 in sample.boxes.round().astype(int)]))

@@ -39,7 +39,7 @@ class RemovalModule(TaskModule):
             **{f"input_{name}": value for name, value in before.items()},
             "gain": after["psnr"] - before["psnr"],
             "image_gain": after["image_psnr"] - before["image_psnr"],
-            "missed": missed_share(sample, boxes, self.remover.enlarge),
+            "missed": missed_share(sample, (patch for patch, _ in self.remover.patches(boxes, restored.shape))),
         }
         patch = patch_around(sample.boxes[0], restored.shape, self.remover.enlarge)
         return record, np.hstack([x[patch] for x in (sample.marked, restored, sample.clean)]) if draw else None

@@ -16,7 +16,7 @@ from watermark_lab.images import read_rgb
 from watermark_lab.prints.simulator import Scene, Simulator
 from watermark_lab.retrieval.annotations import Annotation, read_annotations
 from watermark_lab.retrieval.density import typical_spacing
-from watermark_lab.sampling import Split, log_uniform
+from watermark_lab.sampling import Split, log_uniform, pick
 
 _read_cached = lru_cache(maxsize=128)(read_rgb)
 _LONE_PITCH = 1 / 60  # of a photo's longest side, where too few bumps give no pitch
@@ -43,7 +43,7 @@ class Annotated:
             return Simulator().patch(rng, size)
         if not (annotations := self._splits["train"]):
             raise InputError("data.test=1 leaves nothing to train on; add train=false")
-        annotation = annotations[rng.integers(len(annotations))]
+        annotation = pick(rng, annotations)
         pitch, longest = _pitch_of(annotation), max(annotation.size)
         photo = _read_cached(annotation.photo, math.ceil(longest * self._pitch[1] / pitch) if self._pitch else None)
         held = max(photo.shape[:2]) / longest

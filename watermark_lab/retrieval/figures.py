@@ -6,10 +6,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
-from watermark_lab.files import atomic
-from watermark_lab.images import PictureSource, read_rgb
+from watermark_lab.images import PictureSource, read_rgb, write_pixels
 from watermark_lab.prints.paper_layout import as_matrix
 from watermark_lab.retrieval.reader import Reading
 
@@ -34,8 +32,7 @@ def draw_reading(picture: np.ndarray, reading: Reading) -> np.ndarray:
 
 
 def save_drawing(path: Path, photo: PictureSource, reading: Reading) -> None:
-    with atomic(path) as partial:
-        Image.fromarray(draw_reading(read_rgb(photo), reading)).save(partial, quality=90, subsampling=0)
+    write_pixels(draw_reading(read_rgb(photo), reading), path)
 
 
 def side_by_side(

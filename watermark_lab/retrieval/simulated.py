@@ -9,7 +9,7 @@ from watermark_lab.errors import InputError
 from watermark_lab.images import find_pictures
 from watermark_lab.prints.paper_layout import GRID
 from watermark_lab.prints.simulator import Scene, Simulator
-from watermark_lab.sampling import Split
+from watermark_lab.sampling import SPLITS, Split
 
 
 class Simulated:
@@ -34,5 +34,5 @@ class Simulated:
 
     def photo(self, split: Split, index: int) -> Scene:
         # The run's seed plays no part, so that all runs are scored on the same plates.
-        rng = np.random.default_rng([1 if split == "val" else 2, index])
+        rng = np.random.default_rng([SPLITS.index(split), index])
         return self._simulator.plate(rng, rng.random((GRID, GRID)) < 0.5, self._plate_size)

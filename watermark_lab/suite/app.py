@@ -1,5 +1,6 @@
 """The Hydra application. It imports no torch: each job runs in a worker process."""
 
+import math
 import sys
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def register_experiments() -> None:
 
 
 def run_job(config: DictConfig) -> float:
-    """Returns the best validation score, for sweepers that optimise it. A failed job of a sweep returns NaN."""
+    """Returns the best validation score, for sweepers that optimise it. A failed job gets the worst."""
     hydra_config = HydraConfig.get()
     folder = Path(hydra_config.runtime.output_dir)
     in_sweep = hydra_config.mode == RunMode.MULTIRUN
@@ -35,10 +36,11 @@ def run_job(config: DictConfig) -> float:
         sys.exit(f"error: {error}")
     if in_sweep:
         job["job"] |= place_in_sweep(Path(hydra_config.sweep.dir), hydra_config.overrides.task)
-    score = run_in_worker(job, folder)
-    if score is None and not in_sweep:
+    metrics, monitor = run_in_worker(job, folder), job["task"]["monitor"]
+    if metrics is None and not in_sweep:
         sys.exit(1)
-    return float("nan") if score is None else score
+    # Not NaN, which would end Optuna's search.
+    return (metrics or {}).get(monitor["metric"], -math.inf if monitor["mode"] == "max" else math.inf)
 
 
 def main() -> None:

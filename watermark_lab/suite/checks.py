@@ -21,7 +21,7 @@ def _is_whole(least: int) -> Callable[[Any], bool]:
 
 
 def _exists(path: Any) -> bool:
-    return path == "shipped" or Path(str(path)).expanduser().exists()
+    return path == "shipped" or Path(str(path)).exists()
 
 
 _COUNT = ("a whole number above 0", _is_whole(1))

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from watermark_lab.files import atomic
+from watermark_lab.images import write_pixels
 
 _SHEET_WIDTH = 1400
 _GAP = 8
@@ -34,12 +35,7 @@ def save_examples(path: Path, sections: Mapping[str, Sequence[np.ndarray]]) -> N
         ImageDraw.Draw(sheet).text(corner, caption, "black", font_size=2 * _GAP)
     for picture, corner in placed:
         sheet.paste(picture, corner)
-    save_picture(path, sheet)
-
-
-def save_picture(path: Path, picture: Image.Image) -> None:
-    with atomic(path) as partial:
-        picture.save(partial, compress_level=3)
+    write_pixels(np.asarray(sheet), path)
 
 
 def save_curve(path: Path, curves: Mapping[str, pd.DataFrame]) -> None:

@@ -41,12 +41,19 @@ def prepare(config: DictConfig, folder: Path | None, overrides: Sequence[str]) -
         job = cast(Config, OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
     except OmegaConfBaseException as error:
         raise InputError(str(error).splitlines()[0]) from error
-    check_values(job)
+    check_values(job := _with_home(job))
     if folder and ((folder / LAST_CHECKPOINT).exists() or (folder / METRICS_FILE).exists()):
         extends = job["train"] and Path(job["ckpt_path"] or "").resolve() == (folder / LAST_CHECKPOINT).resolve()
         if keys := _differences(read_config(folder), job, _BUDGET if extends else ()):
             raise InputError(f"{folder} holds a job with another config ({', '.join(keys)}); choose another folder")
     return job | {"job": {"name": default_name(job), "group": None, "varied": {}, "overrides": list(overrides)}}
+
+
+def _with_home(value: Any) -> Any:
+    """A shell leaves `~` as it is in quotes and in lists."""
+    if isinstance(value, dict):
+        return {key: _with_home(inner) for key, inner in value.items()}
+    return str(Path(value).expanduser()) if isinstance(value, str) and value.startswith("~/") else value
 
 
 def default_name(job: Config) -> str:
@@ -70,22 +77,25 @@ def headline(job: Config, metrics: dict[str, float]) -> dict[str, float | None]:
     return {name: metrics.get(f"test/{name}", metrics.get(name)) for name in job["task"]["headline"]}
 
 
-def run_in_worker(job: Config, folder: Path) -> float | None:
-    """The job's best validation score, or None if it failed. A job that has finished before is not repeated."""
+def run_in_worker(job: Config, folder: Path) -> dict[str, float] | None:
+    """The job's metrics, or None if it failed. A job that has finished before is not repeated."""
     metrics = read_metrics(folder)
-    if metrics is not None and not _differences(read_config(folder), job):
+    (folder / ERROR_FILE).unlink(missing_ok=True)
+    if metrics is not None and not _differences(stored := read_config(folder), job):
         print(f"{folder} has already finished", file=sys.stderr)
-    else:
-        for stale in (METRICS_FILE, ERROR_FILE):
-            (folder / stale).unlink(missing_ok=True)
-        write_text(folder / CONFIG_FILE, OmegaConf.to_yaml(job))
-        if status := _wait_for([sys.executable, "-m", "watermark_lab.suite.worker", str(folder)]):
-            if not (folder / ERROR_FILE).exists():
-                write_text(folder / ERROR_FILE, f"the worker ended with status {status}\n")
-            return None
-        # On a cluster every rank comes here, and only the first writes the metrics.
-        metrics = read_metrics(folder) or {}
-    return metrics.get(job["task"]["monitor"]["metric"], float("nan"))
+        # The report follows this command, which may ask for other columns or vary other keys.
+        stored["task"]["headline"] = job["task"]["headline"]
+        stored["job"]["varied"] = job["job"]["varied"] or stored["job"]["varied"]
+        write_text(folder / CONFIG_FILE, OmegaConf.to_yaml(stored))
+        return metrics
+    (folder / METRICS_FILE).unlink(missing_ok=True)
+    write_text(folder / CONFIG_FILE, OmegaConf.to_yaml(job))
+    if status := _wait_for([sys.executable, "-m", "watermark_lab.suite.worker", str(folder)]):
+        if not (folder / ERROR_FILE).exists():
+            write_text(folder / ERROR_FILE, f"the worker ended with status {status}\n")
+        return None
+    # On a cluster every rank comes here, and only the first writes the metrics.
+    return read_metrics(folder) or {}
 
 
 def _wait_for(command: list[str]) -> int:

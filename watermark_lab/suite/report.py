@@ -55,10 +55,11 @@ def job_folders(sweep: Path) -> list[Path]:
 def write_report(sweep: Path) -> str:
     """Writes the tables and their plots to `report/`, and returns the main table as Markdown."""
     jobs, out = [_Job.read(folder) for folder in job_folders(sweep)], sweep / REPORT_FOLDER
-    _write_curves(jobs, out)
+    names = pd.Index([job.folder.relative_to(sweep).as_posix() for job in jobs], name="job")
+    _write_curves(jobs, names, out)
     _write_breakdowns(jobs, out)
     _write_examples(jobs, out)
-    return _write_table(jobs, pd.Index([job.folder.relative_to(sweep).as_posix() for job in jobs], name="job"), out)
+    return _write_table(jobs, names, out)
 
 
 def failures(sweep: Path) -> list[str]:
@@ -89,11 +90,12 @@ def _write_table(jobs: list[_Job], names: pd.Index, out: Path) -> str:
     return text
 
 
-def _write_curves(jobs: list[_Job], out: Path) -> None:
+def _write_curves(jobs: list[_Job], names: pd.Index, out: Path) -> None:
     curves: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
-    for job in jobs:
+    labels = [" ".join(map(_short, job.varied.values())) for job in jobs]
+    for job, label in zip(jobs, labels if len(set(labels)) == len(jobs) else names, strict=True):
         for path in (job.folder / FIGURES_FOLDER).glob("*.csv"):
-            curves[path.stem][" ".join(job.varied.values())] = pd.read_csv(path)
+            curves[path.stem][label] = pd.read_csv(path)
     for name, by_job in curves.items():
         write_text(out / f"{name}.csv", pd.concat(by_job, names=["setting"]).droplevel(1).to_csv())
         figures.save_curve(out / f"{name}.png", by_job)

@@ -49,11 +49,15 @@ class SweepCallback(Callback):
         from watermark_lab.suite.wandb_runs import log_comparison
 
         folder = Path(config.hydra.sweep.dir)
-        print(f"\n{write_report(folder)}\n\nThe jobs are in {folder}")
-        first, *others = job_folders(folder)
-        if others and (job := read_config(first))["logger"]["name"] == "wandb":
-            log_comparison(job, folder / REPORT_FOLDER)
-        if failed := failures(folder):
+        failed = failures(folder)
+        try:
+            print(f"\n{write_report(folder)}\n\nThe jobs are in {folder}")
+            first, *others = job_folders(folder)
+            if others and (job := read_config(first))["logger"]["name"] == "wandb":
+                log_comparison(job, folder / REPORT_FOLDER)
+        except Exception as error:  # W&B's, Matplotlib's and the file system's share no base class.
+            failed.append(f"the sweep's report failed: {error}")
+        if failed:
             sys.exit("\n".join(failed))
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from PIL import Image
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.loggers import CSVLogger, Logger, WandbLogger
 from pytorch_lightning.utilities import rank_zero_only
 
 from watermark_lab.files import write_text
+from watermark_lab.images import write_pixels
 from watermark_lab.suite.checks import Config
-from watermark_lab.suite.figures import save_curve, save_examples, save_picture
+from watermark_lab.suite.figures import save_curve, save_examples
 from watermark_lab.suite.jobs import EXAMPLES_FOLDER, FIGURES_FOLDER
 from watermark_lab.suite.wandb_runs import wandb_settings
 from watermark_lab.training.module import TaskModule
@@ -50,7 +50,7 @@ class Figures(Callback):
         save_examples(sheet, {evaluation.caption: evaluation.examples})
         if split == "test":
             for number, pixels in enumerate(evaluation.examples[:_COMPARED_EXAMPLES]):
-                save_picture(self.folder / EXAMPLES_FOLDER / f"{number}.png", Image.fromarray(pixels))
+                write_pixels(pixels, self.folder / EXAMPLES_FOLDER / f"{number}.png")
         for name, curve in curves.items():
             write_text(self.folder / f"{name}.csv", curve.to_csv(index=False))
             save_curve(self.folder / f"{name}.png", {"": curve})

@@ -51,7 +51,8 @@ def log_comparison(job: Config, report: Path) -> None:
     with wandb_settings(job, report) as settings:
         run = wandb.init(name="comparison", job_type="report", dir=report, **settings)
         plots = {path.stem: wandb.Image(str(path)) for path in sorted(report.glob("*.png"))}
-        run.log({"comparison": wandb.Table(dataframe=pd.read_csv(report / RESULTS_FILE)), **plots})
+        table = pd.read_csv(report / RESULTS_FILE, keep_default_na=False, na_values=[""])  # `null` is a setting
+        run.log({"comparison": wandb.Table(dataframe=table), **plots})
 
 
 def _run_id(folder: Path) -> str:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from watermark_lab.detection.drawing import draw_boxes
 from watermark_lab.detection.inference import Detector
 from watermark_lab.images import PictureSource, read_rgb, upright_size
 from watermark_lab.tools.pictures import Pictures, one_or_all
@@ -21,7 +21,6 @@ GROUP_SIZE = 8
 
 _LARGE_PIXELS = 25_000_000
 _large_decoding = threading.Lock()  # several threads may read at once, but memory has room for one huge picture
-_BOX_COLOUR = (255, 40, 140)
 _DRAWING_SIDE = 2048
 
 
@@ -91,12 +90,7 @@ def drawing(picture: PictureSource, detection: Detection) -> np.ndarray:
     """A preview of the picture with the boxes and their scores on it."""
     pixels = read_shrunk(picture, _DRAWING_SIDE).copy()
     scale = pixels.shape[1] / upright_size(picture)[0]
-    line = max(2, round(max(pixels.shape) / 400))
-    for box, score in zip(detection.boxes * scale, detection.scores, strict=True):
-        left, top, right, bottom = box.round().astype(int).tolist()
-        cv2.rectangle(pixels, (left, top), (right, bottom), _BOX_COLOUR, line)
-        label_at = left + line, max(top - 2 * line, 9 * line)
-        cv2.putText(pixels, f"{score:.2f}", label_at, cv2.FONT_HERSHEY_SIMPLEX, line / 4, _BOX_COLOUR, line // 2)
+    draw_boxes(pixels, detection.boxes * scale, detection.scores)
     return pixels
 
 

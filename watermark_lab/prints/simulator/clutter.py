@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from watermark_lab.images import read_rgb
 from watermark_lab.prints.simulator.draws import colour, mix, noise, tinted
-from watermark_lab.sampling import log_uniform
+from watermark_lab.sampling import log_uniform, pick
 
 _CHARACTERS = list(string.ascii_letters + string.digits + "    .:-")
 
@@ -32,7 +32,7 @@ def lettering(rng: Generator, shape: tuple[int, ...], height: float) -> np.ndarr
 def backdrop(rng: Generator, size: int, photos: Sequence[Path]) -> np.ndarray:
     """Linear RGB without bumps: part of a photo, or made-up grain, shapes and text."""
     if photos and rng.random() < 0.8:
-        photo = read_rgb(photos[int(rng.integers(len(photos)))], longest_side=1024)
+        photo = read_rgb(pick(rng, photos), longest_side=1024)
         side = min(*photo.shape[:2], round(size * log_uniform(rng, 0.5, 3)))
         top, left = (rng.integers(length - side + 1) for length in photo.shape[:2])
         crop = photo[top : top + side, left : left + side]

@@ -24,7 +24,6 @@ class Unblending:
     pixels: np.ndarray
     matte: np.ndarray  # uint8 opacity
     guessed: bool  # opaque parts were filled in
-    leftover: float
 
     @property
     def box(self) -> np.ndarray:
@@ -60,7 +59,7 @@ class SharedMark:
         rendition = min(self.renditions, key=lambda one: abs(math.log(one.canvas.fineness / found[0].placement.scale)))
         result, matte = pixels.copy(), np.zeros(pixels.shape[:2], np.uint8)
         is_done = np.zeros(pixels.shape[:2], bool)
-        leftovers: list[float] = []
+        removed = False
         for match in found:
             rough = rendition.canvas.placed(match.placement)
             window = rough.window(rendition.layer.shape, pixels.shape)
@@ -69,15 +68,15 @@ class SharedMark:
             placement, leftover = rendition.fitted(pixels, rough)
             if leftover <= most_leftover:
                 rendition.divide_out(pixels, placement, result, matte, is_done)
-                leftovers.append(leftover)
-            elif not leftovers:
+                removed = True
+            elif not removed:
                 break
         if not matte.any():
             return None
         is_opaque = matte > 255 * _OPAQUE
         if guessed := bool(is_opaque.sum() > 0.02 * np.count_nonzero(matte)):
             _fill_in(result, is_opaque)
-        return Unblending(result, matte, guessed, leftovers[0])
+        return Unblending(result, matte, guessed)
 
 
 def _adds_cover(done: np.ndarray, pixels: np.ndarray) -> bool:

@@ -6,23 +6,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-
-def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+from watermark_lab.encoder import conv_block
 
 
 class _Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.body = _conv(width, width)
+        self.body = conv_block(width, width)
 
     def forward(self, features: Tensor) -> Tensor:
         return features + self.body(features)
 
 
 def _stage(inputs: int, outputs: int, depth: int) -> nn.Sequential:
-    return nn.Sequential(_conv(inputs, outputs, 3, 2), *(_Residual(outputs) for _ in range(depth)))
+    return nn.Sequential(conv_block(inputs, outputs, 3, 2), *(_Residual(outputs) for _ in range(depth)))
 
 
 def _local_mean(maps: Tensor) -> Tensor:
@@ -49,11 +46,11 @@ class BumpNet(nn.Module):
     def __init__(self, widths: Sequence[int], depths: Sequence[int]) -> None:
         super().__init__()
         stem, fine, middle, coarse = widths
-        self.fine = nn.Sequential(_conv(4, stem, 4, 2), _stage(stem, fine, depths[0]))
+        self.fine = nn.Sequential(conv_block(4, stem, 4, 2), _stage(stem, fine, depths[0]))
         self.middle = _stage(fine, middle, depths[1])
-        self.coarse = nn.Sequential(_stage(middle, coarse, depths[2]), _conv(coarse, middle, 1))
-        self.merge_middle = nn.Sequential(_Residual(middle), _conv(middle, fine, 1))
-        self.merge_fine = nn.Sequential(_Residual(fine), _conv(fine, fine))
+        self.coarse = nn.Sequential(_stage(middle, coarse, depths[2]), conv_block(coarse, middle, 1))
+        self.merge_middle = nn.Sequential(_Residual(middle), conv_block(middle, fine, 1))
+        self.merge_fine = nn.Sequential(_Residual(fine), conv_block(fine, fine))
         self.head = nn.Conv2d(fine, 2 * 4, 1)
         nn.init.normal_(self.head.weight, std=0.02)
         assert self.head.bias is not None
