@@ -69,6 +69,8 @@ class Picture:
         for top in range(0, len(samples), rows):
             band, after = samples[top : top + rows], rgb[top : top + rows]
             before = self._rgb_of(band)
+            if not cv2.norm(before, after, cv2.NORM_INF):
+                continue
             differs = cv2.inRange(cv2.absdiff(before, after), (0, 0, 0), (0, 0, 0)) == 0
             if self._has_alpha:
                 differs &= band[..., -1] > 0

@@ -22,7 +22,8 @@ _BAND_ROWS = 256
 
 def lay_mark(pixels: np.ndarray, artwork: Artwork, style: Style, icc_profile: bytes | None = None) -> np.ndarray:
     """Stamp uint8 RGB `pixels` in place, and return the mark's opacity at each pixel as uint8."""
-    rng = _generator_for(pixels, style.seed)
+    is_random = style.harden or style.place == "random"
+    rng = _generator_for(pixels if is_random else pixels[:1], style.seed)  # hashing takes as long as decoding
     height, width = pixels.shape[:2]
     side = _mark_side(artwork, style, width, height)
     area = width * height if style.tile else np.prod(_turned_size(artwork, style.degrees) * side)

@@ -13,9 +13,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
+import yaml
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
@@ -62,8 +62,9 @@ def default_name(job: Config) -> str:
 
 def read_config(folder: Path) -> Config:
     try:
-        return cast(Config, OmegaConf.to_container(OmegaConf.load(folder / CONFIG_FILE)))
-    except (OSError, YAMLError) as error:
+        # Not OmegaConf's reader, which is many times slower; the file has nothing left to resolve.
+        return yaml.load((folder / CONFIG_FILE).read_bytes(), yaml.CSafeLoader) or {}
+    except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{folder} has no readable {CONFIG_FILE}") from error
 
 

@@ -64,9 +64,9 @@ def write_report(sweep: Path) -> str:
 
 def failures(sweep: Path) -> list[str]:
     return [
-        f"job {folder.name} ({read_config(folder)['job']['name']}) failed: {(folder / ERROR_FILE).read_text().strip()}"
-        for folder in job_folders(sweep)
-        if (folder / ERROR_FILE).exists()
+        f"job {path.parent.name} ({read_config(path.parent)['job']['name']}) failed: {path.read_text().strip()}"
+        for path in sorted(sweep.rglob(ERROR_FILE))
+        if path.with_name(CONFIG_FILE).exists()
     ]
 
 
