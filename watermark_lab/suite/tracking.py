@@ -15,7 +15,7 @@ from watermark_lab.images import write_pixels
 from watermark_lab.suite.checks import Config
 from watermark_lab.suite.figures import save_curve, save_examples
 from watermark_lab.suite.jobs import EXAMPLES_FOLDER, FIGURES_FOLDER
-from watermark_lab.suite.wandb_runs import wandb_settings
+from watermark_lab.suite.wandb_runs import run_id, wandb_settings
 from watermark_lab.training.module import TaskModule
 
 _COMPARED_EXAMPLES = 4  # kept singly, for a report to set beside those of other jobs
@@ -27,8 +27,9 @@ def loggers(config: Config, folder: Path) -> Iterator[list[Logger]]:
     if config["logger"]["name"] != "wandb":
         yield [history]
         return
-    with wandb_settings(config, folder, logs=rank_zero_only.rank == 0) as settings:
-        yield [history, WandbLogger(name=config["job"]["name"], config=config, save_dir=folder, **settings)]
+    with wandb_settings(config) as settings:
+        name, own_id = config["job"]["name"], rank_zero_only(run_id)(folder)
+        yield [history, WandbLogger(name=name, id=own_id, config=config, save_dir=folder, **settings)]
 
 
 class Figures(Callback):

@@ -16,8 +16,8 @@ from watermark_lab.suite.report import RESULTS_FILE
 
 
 @contextmanager
-def wandb_settings(config: Config, folder: Path, logs: bool = True) -> Iterator[dict[str, Any]]:
-    """The arguments for a run that lives in `folder`, which is finished on leaving. Of several ranks, one `logs`."""
+def wandb_settings(config: Config) -> Iterator[dict[str, Any]]:
+    """The arguments for a run in the group of that job. The run is finished on leaving."""
     import wandb
 
     os.environ.setdefault("WANDB_SILENT", "true")
@@ -32,7 +32,6 @@ def wandb_settings(config: Config, folder: Path, logs: bool = True) -> Iterator[
             "project": config["logger"]["project"],
             "entity": config["logger"]["entity"],
             "mode": mode,
-            "id": _run_id(folder) if logs else None,
             "resume": "allow" if mode == "online" else None,
         }
         failed = False
@@ -48,14 +47,14 @@ def log_comparison(job: Config, report: Path) -> None:
     """A report's table and plots, as one more run in the group of `job`."""
     import wandb
 
-    with wandb_settings(job, report) as settings:
-        run = wandb.init(name="comparison", job_type="report", dir=report, **settings)
+    with wandb_settings(job) as settings:
+        run = wandb.init(name="comparison", job_type="report", id=run_id(report), dir=report, **settings)
         plots = {path.stem: wandb.Image(str(path)) for path in sorted(report.glob("*.png"))}
         table = pd.read_csv(report / RESULTS_FILE, keep_default_na=False, na_values=[""])  # `null` is a setting
         run.log({"comparison": wandb.Table(dataframe=table), **plots})
 
 
-def _run_id(folder: Path) -> str:
+def run_id(folder: Path) -> str:
     """The same for a resumed job, so that it continues its run."""
     path = folder / "wandb/id.txt"
     if not path.exists():
