@@ -1,5 +1,6 @@
 """Removing marks from a whole picture: the one path of the tools and of evaluation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,17 +58,18 @@ class Remover:
 
     def patches(self, boxes: np.ndarray, size: tuple[int, ...]) -> list[tuple[Window, list[int]]]:
         """What `restore` works on, each with the indices of its boxes."""
-        return grouped(boxes, size, self.enlarge, getattr(self.network, "context", 0) / _least_scale(size))
+        return grouped(boxes, size, self.enlarge, getattr(self.network, "margin", 0) / _least_scale(size))
 
     def _restore_patch(
         self, pixels: np.ndarray, matte: np.ndarray, scale: float, boxes: np.ndarray, mask: np.ndarray | None
     ) -> bool:
         """Writes into `pixels` and `matte`, and returns whether it had to guess."""
         small = scaled(pixels, scale)
-        restored, alpha, contrast = self._predict(small, boxes)
+        restored, alpha, contrast = self._predict(small, lambda after: _stray_changes(small, after, boxes))
         if _thinnest(boxes) <= _THICKEST_REPEATED:
+            untouched = (restored == small).all(axis=2)  # stays so, or each pass would eat further into the scene
             for _ in range(1, getattr(self.network, "passes", 1)):
-                restored, left_over, more_contrast = self._predict(restored, boxes)
+                restored, left_over, more_contrast = self._predict(restored, lambda _: untouched)
                 alpha, contrast = alpha + left_over * (1 - alpha), contrast * more_contrast
         guessed = bool(np.count_nonzero(alpha > _OPAQUE) > 0.2 * np.count_nonzero(alpha > 0.1))
         if mask is not None:
@@ -84,8 +86,13 @@ class Remover:
             apply_at_full_size(pixels, small, restored, alpha, contrast)
         return guessed
 
-    def _predict(self, pixels: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The restored patch, the mark's alpha, and by how much the restoration raised local contrast."""
+    def _predict(
+        self, pixels: np.ndarray, spared: Callable[[np.ndarray], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The restored patch, the mark's alpha, and by how much the restoration raised local contrast.
+
+        `spared` is given the network's picture, and says which pixels keep their old values.
+        """
         height, width = pixels.shape[:2]
         with inference(self.network) as device:
             image = pad_to_multiple(to_tensor(pixels, device), self.size_multiple)
@@ -94,7 +101,7 @@ class Remover:
             contrast = output.get("contrast", alpha.new_ones(alpha.shape))
         alpha, contrast = (x[0, 0, :height, :width].float().cpu().numpy() for x in (alpha, contrast))
         restored = to_pixels(output["image"])[0, :height, :width]
-        stray = _stray_changes(pixels, restored, boxes)
+        stray = spared(restored)
         restored[stray] = pixels[stray]
         return restored, alpha * ~stray, np.where(stray, 1, contrast)
 

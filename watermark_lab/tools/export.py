@@ -25,7 +25,7 @@ _OUTPUTS = {
     "removal": ("image", "alpha"),
     "retrieval": ("density",),
 }
-_DECLARED = ("size_multiple", "working_side", "threshold", "stride", "context", "passes")
+_DECLARED = ("size_multiple", "working_side", "threshold", "stride", "margin", "passes")
 _TOLERANCE = 1e-3  # relative to each output's range
 # (batch, height, width), the sides in units of the network's size multiple.
 _TRACED_SHAPE, _CHECKED_SHAPES = (2, 6, 8), ((1, 9, 5), (3, 4, 7))

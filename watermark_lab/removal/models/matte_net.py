@@ -17,7 +17,7 @@ _LEAST_TRANSMISSION = 0.15
 
 class MatteNet(nn.Module):
     size_multiple = 16
-    context = 24  # pixels that it needs to see around a box
+    margin = 24  # pixels that it needs to see around a box
     passes = 2  # a shadow or an outline that the first pass leaves is a mark of its own to the second
 
     def __init__(self, pretrained: bool, width: int = 32) -> None:
