@@ -26,8 +26,20 @@ def test_every_model_survives_saving_and_loading(model, compose, tmp_path):
     spec = compose(tmp_path, f"task={task}", f"model={model}")["model"]
     network, image = build_network(task, spec, download=False).eval(), torch.rand(2, 3, 64, 96)
     save_weights(tmp_path / "weights.safetensors", task, spec, network.state_dict())
+    torch.testing.assert_close(read_weights(task, tmp_path)[1], dict(network.state_dict()), rtol=0, atol=0)
+    with torch.no_grad():  # Loading folds the norms, which rounds differently; boxes are in pixels.
+        torch.testing.assert_close(load_network(task, tmp_path).cpu()(image), network(image), rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("task", ["detection", "removal", "retrieval"])
+def test_a_shipped_model_answers_the_same_with_its_norms_folded(task):
+    spec, state = read_weights(task)
+    as_trained, folded = build_network(task, spec, download=False).eval(), load_network(task).cpu()
+    as_trained.load_state_dict(state)
+    image = torch.rand(1, 3, 64, 96, generator=torch.Generator().manual_seed(0))
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in folded.modules())
     with torch.no_grad():
-        torch.testing.assert_close(load_network(task, tmp_path).cpu()(image), network(image))
+        torch.testing.assert_close(folded(image), as_trained(image), rtol=1e-3, atol=1e-3)
 
 
 def test_weights_of_format_1_still_give_the_same_picture():

@@ -35,6 +35,8 @@ class Standardise(nn.Module):
 
 
 class _Residual(nn.Module):
+    norms_follow_convolutions = True
+
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         stride = outputs // inputs
@@ -50,6 +52,7 @@ class Encoder(nn.Module):
     """ResNet-18 without its last stage, which holds three quarters of the weights. Names follow timm's."""
 
     channels = (64, 64, 128, 256)  # at strides 2, 4, 8 and 16
+    norms_follow_convolutions = True
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()

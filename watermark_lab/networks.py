@@ -4,6 +4,7 @@ A model is a file `watermark_lab/<task>/models/<family>.py` with a function `bui
 Its *spec* is the content of its YAML: `family` and those options.
 """
 
+import itertools
 import json
 import pkgutil
 from collections.abc import Mapping
@@ -78,7 +79,18 @@ def load_network(task: str, weights: str | Path | None = None) -> nn.Module:
         network.load_state_dict(state)
     except (RuntimeError, TypeError) as error:
         raise InputError(f"the weights in {weights} do not fit their model: {' '.join(str(error).split())}") from error
-    return network.to(best_device()).eval()
+    _fold_batch_norms(network.eval())
+    return network.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _fold_batch_norms(network: nn.Module) -> None:
+    """Into the convolutions before them, which saves about a tenth of the time on a CPU."""
+    for module in list(network.modules()):
+        if type(module) is nn.Sequential or getattr(module, "norms_follow_convolutions", False):
+            for (name, convolution), (norm_name, norm) in itertools.pairwise(list(module._modules.items())):
+                if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d and norm.track_running_stats:
+                    setattr(module, name, nn.utils.fuse_conv_bn_eval(convolution, norm))
+                    setattr(module, norm_name, nn.Identity().eval())
 
 
 def pretrained_backbone(name: str, pretrained: bool, **options: Any) -> Any:
