@@ -15,6 +15,7 @@ task:
   crop: [64, 64] # height and width of the training crops; null trains on whole patches, one per batch
   crops_per_photo: 8 # a generated photo gets a mark for each
   detector: null # a detection job's folder, or `shipped`: use its boxes instead of the true ones
+  matte_weights: {matte_net: 0.1} # default loss.matte; at 0, matte_net's mask stays shut and it learns nothing
 
 loader:
   batch_size: 16

@@ -52,6 +52,14 @@ def test_every_job_of_every_experiment_composes(path, size, compose, tmp_path):
             assert config["model"]["family"] in families(config["task"]["name"])
 
 
+@pytest.mark.parametrize(
+    ("overrides", "weight"),
+    [("model=unet", 0), ("model=matte_net", 0.1), ("model=matte_net loss=l1", 0.1), ("model=matte_net loss=matte", 1)],
+)
+def test_a_model_that_predicts_a_matte_is_taught_it_by_default(overrides, weight, compose, tmp_path):
+    assert compose(tmp_path, *overrides.split())["module"]["loss"]["matte"] == weight
+
+
 def test_a_path_may_start_at_home(compose, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "plates").mkdir()

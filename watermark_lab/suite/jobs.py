@@ -29,6 +29,7 @@ EXAMPLES_FOLDER = "examples"  # inside that
 LAST_CHECKPOINT = "checkpoints/last.ckpt"
 # What may change when a finished run is extended from its own last checkpoint.
 _BUDGET = ("ckpt_path", "weights", "trainer", "task.default_steps")
+_REPEATED_KEYS = ("module", "datamodule", "task.matte_weights")  # other keys hold the same values
 # glibc would hand every large tensor back to the kernel and fault it in again, which slows a CPU step by a tenth.
 _REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
 
@@ -118,7 +119,7 @@ def _wait_for(command: list[str]) -> int:
 
 def _differences(earlier: Config, job: Config, allowed: Sequence[str] = ()) -> list[str]:
     """The keys on which two configs disagree, of those that decide a job's result."""
-    ignored = ["job", "logger", "compile", "loader.workers", "task.headline", "module", "datamodule", *allowed]
+    ignored = ["job", "logger", "compile", "loader.workers", "task.headline", *_REPEATED_KEYS, *allowed]
     if job["ckpt_path"] or job["weights"]:
         ignored.append("model")  # A stored model brings its own.
 
