@@ -11,3 +11,4 @@ hydra:
   sweeper:
     params:
       model: encoder_decoder,unet,matte_net
+      seed: 0,1,2

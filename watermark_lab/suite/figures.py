@@ -79,7 +79,8 @@ def save_breakdown(path: Path, table: pd.DataFrame) -> None:
 
 
 def _label_panel(axes: Axes, title: str, rows: int) -> None:
-    axes.set(title=title, ylim=(rows - 0.5, -0.5))
+    axes.set_title(title, fontsize="medium")
+    axes.set_ylim(rows - 0.5, -0.5)
     axes.locator_params(axis="x", nbins=4)
     axes.grid(alpha=0.3)
 
