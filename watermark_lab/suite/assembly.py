@@ -16,6 +16,8 @@ from watermark_lab.suite.checks import Config
 from watermark_lab.training.datamodule import TaskDataModule
 from watermark_lab.training.module import CHECKPOINT_VERSION, TaskModule
 
+_BUILDING_ERRORS = (InstantiationException, MisconfigurationException, TypeError, ValueError)
+
 
 def assemble(config: Config) -> tuple[TaskModule, TaskDataModule]:
     """A stored model, from `ckpt_path` or `weights`, brings its own spec."""
@@ -57,11 +59,11 @@ def read_checkpoint(task: str, path: Path) -> tuple[Spec, dict[str, torch.Tensor
 
 
 @contextmanager
-def as_input_errors(part: str) -> Iterator[None]:
+def as_input_errors(part: str, kinds: tuple[type[Exception], ...] = _BUILDING_ERRORS) -> Iterator[None]:
     """An object that cannot be built from its config is the config's fault, and is reported in one line."""
     try:
         yield
-    except (InstantiationException, MisconfigurationException, TypeError, ValueError) as error:
+    except kinds as error:
         cause: BaseException = error
         while isinstance(cause, InstantiationException) and cause.__cause__:
             cause = cause.__cause__

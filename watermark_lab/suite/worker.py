@@ -94,10 +94,8 @@ def _fit_and_test(
     if config["train"]:
         if config["compile"]:
             module.losses = torch.compile(module.losses)  # type: ignore[method-assign]
-        try:
+        with as_input_errors("trainer", (MisconfigurationException,)):  # such as a monitored metric that is not logged
             trainer.fit(module, data, ckpt_path=last if last.exists() else config["ckpt_path"], weights_only=True)
-        except MisconfigurationException as error:  # such as a monitored metric that the task does not log
-            raise InputError(f"wrong trainer config: {' '.join(str(error).split())}") from error
         trainer.save_checkpoint(last)
         metrics = {
             "train/steps": trainer.global_step,
