@@ -20,9 +20,10 @@ checkpoint_seconds: 60 # the most work that a killed job loses
 compile: false # torch.compile: a minute or two at the start, which long runs win back
 
 optim:
+  method: adamw # or muon, which trains the shipped models
   lr: 1.0e-3
   betas: [0.9, 0.99]
-  weight_decay: 0.0 # AdamW; at 0 this is Adam
+  weight_decay: 0.0 # decoupled; at 0, adamw is Adam
   schedule: [[0, 0.02], [0.05, 1], [0.5, 1], [1, 0.01]] # (share of the budget spent, share of lr)
 
 loader:

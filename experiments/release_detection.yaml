@@ -1,4 +1,4 @@
-# The shipped detector. Needs data.root=PHOTOS and data.recipe.fonts=FONTS; see docs/models.md.
+# The shipped detector. Needs data.root=PHOTOS, data.recipe.fonts=FONTS and data.recipe.logos=LOGOS; see docs/models.md.
 defaults:
   - override /task: detection
   - override /model: mark_net
@@ -8,17 +8,19 @@ defaults:
 model:
   pretrained: shipped # the shipped remover's encoder
 task:
-  canvases: [[128, 512], [288, 224]]
+  canvases: [[160, 448], [320, 224]]
   marks_per_photo:
     train: [0.15, 0.1, 0.15, 0.3, 0.3]
     test: [0.4, 0.5, 0.1]
-  default_steps: 3600
+  default_steps: 7000
 data:
-  sizes: {val: 400, test: 400}
+  sizes: {val: 600, test: 200}
 loader:
-  batch_size: 6
+  batch_size: 5
 optim:
-  lr: 1.0e-3
+  method: muon
+  lr: 1.5e-3
+  weight_decay: 0.05
   schedule: [[0, 0.02], [0.02, 1], [0.3, 1], [1, 0.01]]
 trainer:
-  val_check_interval: 1200
+  val_check_interval: 4000

@@ -1,25 +1,26 @@
-# The shipped remover. Needs data.root=PHOTOS and data.recipe.fonts=FONTS; see docs/models.md.
+# The shipped remover. Needs data.root=PHOTOS, data.recipe.fonts=FONTS and data.recipe.logos=LOGOS; see docs/models.md.
 defaults:
   - override /task: removal
-  - override /model: matte_net
+  - override /model: refined_matte_net
   - override /loss: matte
   - override /data: folder
   - override /data/recipe: wild
 
 compile: true
 task:
-  crop: [96, 128]
+  crop: [128, 128]
   crops_per_photo: 1 # the network pools one colour and opacity over a crop
   monitor: {metric: val/image_psnr}
   headline: [input_image_psnr, image_psnr, image_gain, rmsew]
   default_steps: 9000
 data:
-  sizes: {val: 128, test: 256}
+  sizes: {val: 128, test: 128}
 loader:
-  batch_size: 12
+  batch_size: 9
 optim:
+  method: muon
   lr: 1.5e-3
-  weight_decay: 0.02
-  schedule: [[0, 0.02], [0.01, 1], [0.4, 1], [1, 0.01]]
+  weight_decay: 0.05
+  schedule: [[0, 0.02], [0.01, 1], [0.3, 1], [1, 0.01]]
 trainer:
-  val_check_interval: 1000
+  val_check_interval: 2000

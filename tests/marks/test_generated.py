@@ -86,6 +86,14 @@ def test_wild_marks_stay_in_their_boxes_and_come_in_every_layout(wild):
     assert 10 < all_over < 45 and opaque > 5
 
 
+@pytest.mark.parametrize("grey", [0, 255])
+def test_no_wild_mark_is_invisible_on_white_or_black(wild, grey):
+    photo = np.full((128, 160, 3), grey, np.uint8)
+    for seed in range(40):
+        sample = wild.recipe.mark(photo, 1, "train", np.random.default_rng(seed))
+        assert np.abs(sample.marked.astype(int) - sample.clean).max() > 8
+
+
 def test_own_logos_and_fonts_are_used(tmp_path):
     logo = Image.new("RGB", (90, 60), "white")
     logo.paste("navy", (10, 20, 70, 40))

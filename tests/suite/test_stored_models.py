@@ -3,6 +3,7 @@ from functools import partial
 
 import pandas as pd
 import pytest
+from omegaconf import OmegaConf
 from torch.utils.data import DataLoader
 
 from watermark_lab.errors import InputError
@@ -18,6 +19,25 @@ def test_a_run_is_extended_only_with_its_own_settings(job, tiny, tmp_path):
     with pytest.raises(InputError, match=r"another config \(seed\)"):
         job(tmp_path, *longer, "seed=1")
     assert job(tmp_path, *longer)["train/steps"] == 4
+
+
+def test_muon_resumes_only_as_muon(job, tiny, tmp_path):
+    settings = [*tiny["removal"], "model.width=8"]
+    job(tmp_path / "first", *settings, "optim.method=muon")
+    longer = [*settings, "trainer.max_steps=4", f"ckpt_path={tmp_path / 'first/checkpoints/last.ckpt'}"]
+    with pytest.raises(InputError, match=r"add optim\.method=muon"):
+        job(tmp_path / "refused", *longer)
+    assert job(tmp_path / "second", *longer, "optim.method=muon")["train/steps"] == 4
+
+
+def test_a_stored_config_that_names_no_optimiser_is_adamw(job, compose, tiny, tmp_path):
+    job(tmp_path, *tiny["removal"])
+    config = read_config(tmp_path)
+    del config["optim"]["method"]
+    OmegaConf.save(config, tmp_path / "config.yaml")
+    assert compose(tmp_path, *tiny["removal"])["optim"]["method"] == "adamw"
+    with pytest.raises(InputError, match=r"another config \(optim\.method\)"):
+        compose(tmp_path, *tiny["removal"], "optim.method=muon")
 
 
 def test_a_fine_tuned_model_keeps_its_own_settings_and_ships(job, tmp_path):

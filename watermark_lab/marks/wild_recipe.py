@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from watermark_lab.marks import styles, wording
-from watermark_lab.marks.blending import Layer, from_rgba, painted
+from watermark_lab.marks.blending import Layer, from_rgba, overlap, painted
 from watermark_lab.marks.fonts import all_fonts, icons
 from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
 from watermark_lab.marks.placing import rotated, scaled, tiled
@@ -13,7 +13,8 @@ from watermark_lab.marks.scenery import as_document, with_sign
 from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.sampling import SPLITS, Split, log_uniform, pick
 
-_LAYOUTS = {"free": 0.58, "corner": 0.25, "tiled": 0.13, "lines": 0.04}
+_LAYOUTS = {"free": 0.65, "corner": 0.21, "tiled": 0.115, "lines": 0.025}
+_LEAST_CHANGE = 0.04  # mean, under a mark, as a share of the range from black to white
 
 
 class WildRecipe:
@@ -37,10 +38,10 @@ class WildRecipe:
         return _as_published(sample, rng)
 
     def _add_free(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
-        layer = self._design(sample, log_uniform(rng, 0.045, 0.19), split, rng, dress=0.25)
+        layer = self._design(sample, log_uniform(rng, 0.045, 0.19), split, rng, dress=0.2)
         layer = _fitted(rotated(layer, pick(rng, [0, 0, 0, 0, rng.uniform(-45, 45), rng.uniform(-90, 90)])), sample)
         if spot := sample.free_spot(layer.shape, rng):
-            sample.add_mark(layer, *spot, 1 if rng.random() < 0.12 else rng.triangular(0.15, 0.42, 0.95))
+            _add_visibly(sample, layer, *spot, 1 if rng.random() < 0.1 else rng.triangular(0.15, 0.42, 0.95))
 
     def _add_corner(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
         layer = self._design(sample, log_uniform(rng, 0.024, 0.075), split, rng, dress=0.55)
@@ -50,7 +51,7 @@ class WildRecipe:
         y = pick(rng, [margin[0], room[0] - margin[0], room[0] - margin[0]])
         x = pick(rng, [margin[1], margin[1], room[1] // 2, room[1] - margin[1], room[1] - margin[1]])
         if sample.is_free(int(x), int(y), layer.shape):
-            sample.add_mark(layer, int(x), int(y), min(1, rng.uniform(0.35, 1.2)))
+            _add_visibly(sample, layer, int(x), int(y), min(1, rng.uniform(0.35, 1.2)))
 
     def _add_tiled(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
         layer = _fitted(self._design(sample, log_uniform(rng, 0.03, 0.09), split, rng, dress=0.2), sample, 0.5)
@@ -84,15 +85,16 @@ class WildRecipe:
             return typecase.text(rng, size, "latin" if rng.random() < 0.85 else pick(rng, list(wording.ALPHABETS)))
 
         def emblem(size: int) -> Layer:
-            if self.logos[split] and rng.random() < 0.3:
-                return from_rgba(read_logo(pick(rng, self.logos[split]), size))
+            if self.logos[split] and rng.random() < 0.42:
+                logo = read_logo(pick(rng, self.logos[split]), size)
+                return from_rgba(logo[..., [*rng.permutation(3), 3]] if rng.random() < 0.5 else logo)
             shape = typecase.symbol(rng, size)
             shape = framed(shape, rng) if rng.random() < 0.15 else shape
-            return styles.many_coloured(shape, rng) if rng.random() < 0.4 else painted(shape, colour)
+            return styles.many_coloured(shape, rng) if rng.random() < 0.25 else painted(shape, colour)
 
-        kind = rng.choice(["text", "two lines", "stamp", "emblem", "logo"], p=(0.44, 0.08, 0.06, 0.17, 0.25))
+        kind = rng.choice(["text", "two lines", "stamp", "emblem", "logo"], p=(0.35, 0.06, 0.05, 0.26, 0.28))
         if kind == "emblem":
-            layer = emblem(int(size * rng.uniform(1.5, 3)))
+            layer = emblem(int(size * rng.uniform(1.5, 3.6)))
         else:
             shape = text(size)
             if kind == "two lines":
@@ -112,9 +114,20 @@ def _fitted(layer: Layer, sample: Sample, share: float = 0.88) -> Layer:
     return scaled(layer, factor) if factor < 1 else layer
 
 
+def _add_visibly(sample: Sample, layer: Layer, x: int, y: int, opacity: float) -> None:
+    """Nobody marks a white sky in white, and a label on what cannot be seen teaches false alarms."""
+    in_picture, in_layer = overlap(sample.mask.shape, layer.shape, x, y)
+    under, part = sample.marked[in_picture][::2, ::2] / np.float32(255), layer[in_layer][::2, ::2]
+    change = np.abs(part[..., :3] - part[..., 3:] * under).sum() / 3
+    if opacity * change < _LEAST_CHANGE * part[..., 3].sum():
+        light_scene = (under.mean(axis=2) * part[..., 3]).sum() > 0.5 * part[..., 3].sum()
+        layer = layer[..., 3:] * np.append(styles.BLACK if light_scene else styles.WHITE, 1).astype(np.float32)
+    sample.add_mark(layer, x, y, opacity)
+
+
 def _add_all_over(sample: Sample, layer: Layer, rng: np.random.Generator) -> None:
     """Such a mark has one box: the whole picture."""
-    sample.add_mark(layer, 0, 0, rng.triangular(0.15, 0.3, 0.7))
+    _add_visibly(sample, layer, 0, 0, rng.triangular(0.15, 0.3, 0.7))
     sample.boxes[:] = (0, 0, *sample.mask.shape[::-1])
 
 

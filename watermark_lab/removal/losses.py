@@ -14,6 +14,7 @@ _ORIGINAL_VGG_SCALE = 255 * sum(IMAGENET_STD) / 3
 _RELU2_2 = 8
 # Errors below this MSE (45 dB) no longer count by their logarithm.
 _NEGLIGIBLE_MSE = 3e-5
+_DRAFT_WEIGHT = 0.3  # of a matte that the network goes on to refine
 
 
 class RemovalLoss(nn.Module):
@@ -47,6 +48,8 @@ class RemovalLoss(nn.Module):
             if "mask_logits" not in output:
                 raise InputError("loss.matte needs a model that predicts a matte, such as model=matte_net")
             terms |= {name: self.matte * term for name, term in _matte_terms(output, truth).items()}
+            if draft := {name.removeprefix("draft_"): output[name] for name in output if name.startswith("draft_")}:
+                terms["draft"] = _DRAFT_WEIGHT * self.matte * torch.stack([*_matte_terms(draft, truth).values()]).sum()
         return terms
 
 

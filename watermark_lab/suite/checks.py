@@ -34,6 +34,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "train": ("true or false", lambda value: isinstance(value, bool)),
     "ckpt_path": _PATH,
     "weights": _PATH,
+    "optim.method": ("adamw or muon", lambda value: value in ("adamw", "muon")),
     "optim.lr": _POSITIVE,
     "optim.weight_decay": _WEIGHT,
     "loader.batch_size": _COUNT,

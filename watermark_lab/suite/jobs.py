@@ -122,6 +122,7 @@ def _differences(earlier: Config, job: Config, allowed: Sequence[str] = ()) -> l
     ignored = ["job", "logger", "compile", "loader.workers", "task.headline", *_REPEATED_KEYS, *allowed]
     if job["ckpt_path"] or job["weights"]:
         ignored.append("model")  # A stored model brings its own.
+    earlier = earlier | {"optim": {"method": "adamw"} | earlier.get("optim", {})}  # Not every stored config names it.
 
     def compare(first: Any, second: Any, key: str) -> list[str]:
         if key in ignored or first == second:

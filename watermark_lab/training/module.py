@@ -12,9 +12,11 @@ from torch import Tensor, distributed
 
 from watermark_lab.errors import InputError
 from watermark_lab.networks import build_network
+from watermark_lab.training.muon import Muon
 
 EXAMPLES = 8
 CHECKPOINT_VERSION = 1
+_OPTIMISERS = {"adamw": torch.optim.AdamW, "muon": Muon}
 
 
 @dataclass
@@ -52,9 +54,10 @@ class TaskModule(LightningModule, ABC):
         """Metrics and curves from the records of a whole split, in index order."""
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
+        method = _OPTIMISERS[_method(self.optim)]
         options = {key: self.optim[key] for key in ("lr", "betas", "weight_decay")}
         # Under loss scaling, a fused optimiser would leave the gradients scaled when they are clipped.
-        return torch.optim.AdamW(self.network.parameters(), **options, fused=self.trainer.precision != "16-mixed")
+        return method(self.network.parameters(), **options, fused=self.trainer.precision != "16-mixed")
 
     def configure_gradient_clipping(
         self, optimizer: torch.optim.Optimizer, gradient_clip_val: float | None = None, *_: Any, **__: Any
@@ -67,6 +70,9 @@ class TaskModule(LightningModule, ABC):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Only the network is restored. The rest is frozen and belongs to the loss, which may have been changed."""
+        stored = _method(checkpoint["hyper_parameters"]["optim"])
+        if stored != _method(self.optim) and self._trainer and self.trainer.state.fn == "fit":
+            raise InputError(f"the checkpoint holds another optimiser; to go on from it, add optim.method={stored}")
         trained = {name: value for name, value in checkpoint["state_dict"].items() if name.startswith("network.")}
         checkpoint["state_dict"] = self.state_dict() | trained
 
@@ -105,3 +111,8 @@ class TaskModule(LightningModule, ABC):
         self.evaluation = self.summarise([record for record, _ in measured])
         self.evaluation.examples = [picture for _, picture in measured if picture is not None]
         self.log_dict({f"{split}/{name}": float(value) for name, value in self.evaluation.metrics.items()})
+
+
+def _method(optim: dict[str, Any]) -> str:
+    """Checkpoints that name no method used AdamW."""
+    return optim.get("method", "adamw")

@@ -2,8 +2,11 @@
 
 A marked pixel is `(1 - alpha) * clean + alpha * colour`. The first stage predicts alpha and colour. That gives two
 candidates for free: the unblended picture, which is right under a faint mark, and a fill from the surroundings,
-which is all there is under an opaque one. The second stage weighs them and adds a correction.
+which is all there is under an opaque one. Whatever the matte got wrong shows in them as a ghost, so with `refine`
+a second stage looks at them and corrects the matte. The last stage weighs the candidates and adds a correction.
 """
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,37 +18,45 @@ from watermark_lab.encoder import Encoder, conv_block, doubled
 _LEAST_TRANSMISSION = 0.15
 
 
+class _Matte(NamedTuple):
+    mask_logits: Tensor
+    paint: Tensor  # the logit of the opacity, then the colour
+
+    def outputs(self) -> dict[str, Tensor]:
+        alpha = self.mask_logits.sigmoid() * self.paint[:, :1].sigmoid()
+        return {"mask_logits": self.mask_logits, "alpha": alpha, "colour": self.paint[:, 1:]}
+
+
 class MatteNet(nn.Module):
     size_multiple = 16
     margin = 24  # pixels that it needs to see around a box
     passes = 2  # a shadow or an outline that the first pass leaves is a mark of its own to the second
 
-    def __init__(self, pretrained: bool, width: int = 32) -> None:
+    def __init__(self, pretrained: bool, width: int = 32, refine: bool = False) -> None:
         super().__init__()
         self.encoder = Encoder(pretrained)
         self.matting = _Matting(width)
+        self.refining = _Refining(width) if refine else None
         self.repair = _Repair(width)
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
-        features, mask_logits, opacity, colour = self.matting(image, *self.encoder(image))
-        mask = mask_logits.sigmoid()
-        alpha = mask * opacity
-        transmission = (1 - alpha).clamp(min=_LEAST_TRANSMISSION)
-        unblended = (image + alpha * (image - colour) / transmission).clamp(0, 1)
-        known = (1 - 2 * mask.detach()).clamp(min=0) ** 2
-        fill = _filled(image, known)
+        levels = self.encoder(image)
+        features, matte = self.matting(image, *levels)
+        draft = {}
+        if self.refining:
+            draft = {f"draft_{name}": value for name, value in matte.outputs().items()}
+            features, matte = self.refining(image, features, levels[-1], matte)
+        found = matte.outputs()
+        mask, alpha = matte.mask_logits.sigmoid(), found["alpha"]
+        unblended = _unblended(image, alpha, found["colour"]).clamp(0, 1)
+        fill = _filled(image, mask.detach())
 
         trust_in_fill, correction = self.repair(features, unblended, fill, mask, alpha)
         repaired = torch.lerp(unblended, fill, trust_in_fill) + correction
         # Exactly zero away from the mark, so that those pixels come back unchanged.
         near_mark = doubled(F.max_pool2d(mask.detach(), 6, stride=2, padding=2) * 6 - 0.5).clamp(0, 1)
-        return {
-            "image": torch.lerp(image, repaired, near_mark),
-            "mask_logits": mask_logits,
-            "alpha": alpha,
-            "colour": colour,
-            "contrast": (1 - trust_in_fill) / transmission,
-        }
+        contrast = (1 - trust_in_fill) / (1 - alpha).clamp(min=_LEAST_TRANSMISSION)
+        return {"image": torch.lerp(image, repaired, near_mark), **found, "contrast": contrast, **draft}
 
 
 class _Matting(nn.Module):
@@ -68,17 +79,50 @@ class _Matting(nn.Module):
         self.head.bias = nn.Parameter(torch.tensor([-2.5] * 4 + [0] + [0.7] * 3))
         self.head.weight.data.mul_(0.2)
 
-    def forward(self, image: Tensor, *levels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def forward(self, image: Tensor, *levels: Tensor) -> tuple[Tensor, _Matte]:
         half, quarter, eighth, sixteenth = levels
         x = self.at_8(doubled(self.from_16(sixteenth)) + self.skip_8(eighth))
         x = self.at_4(torch.cat([doubled(x), quarter], dim=1))
         # Most marks have one colour and one opacity, so the evidence is pooled over the whole mark.
-        weights = self.attention(x).flatten(2).float().softmax(dim=2)
-        pooled = self.whole_mark((x.flatten(2) * weights).sum(dim=2))[..., None, None]
+        pooled = self.whole_mark(_pooled(x, self.attention(x)))[..., None, None]
         x = self.at_2(doubled(self.from_4(x) + pooled[:, 4:]) + self.skip_2(half) + self.pixels(image * 8 - 4))
         maps = self.head(x).float()
-        paint = doubled(maps[:, 4:] + pooled[:, :4])
-        return x, F.pixel_shuffle(maps[:, :4], 2), paint[:, :1].sigmoid(), paint[:, 1:]
+        return x, _Matte(F.pixel_shuffle(maps[:, :4], 2), doubled(maps[:, 4:] + pooled[:, :4]))
+
+
+class _Refining(nn.Module):
+    """A U-Net that sees the ghost which a matte leaves, and corrects the matte."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.evidence = nn.Conv2d(12, width, 4, stride=2, padding=1)
+        self.at_2 = conv_block(width, width)
+        self.at_4 = nn.Sequential(conv_block(width, 2 * width, stride=2), conv_block(2 * width, 2 * width))
+        self.at_8 = conv_block(2 * width, 3 * width, stride=2)
+        self.to_16 = conv_block(3 * width, 3 * width, stride=2)
+        self.scene = conv_block(Encoder.channels[-1], 3 * width, 1)
+        self.at_16 = nn.Sequential(conv_block(3 * width, 3 * width), conv_block(3 * width, 3 * width, dilation=2))
+        self.attention = nn.Conv2d(3 * width, 1, 1)
+        self.whole_mark = nn.Sequential(nn.Linear(3 * width, 3 * width), nn.ReLU(), nn.Linear(3 * width, 3 * width))
+        self.back_8 = conv_block(3 * width, 2 * width)
+        self.back_4 = conv_block(2 * width, width)
+        self.back_2 = conv_block(width, width)
+        self.head = _silent(nn.Conv2d(width, 8, 3, padding=1))
+        self.whole_paint = _silent(nn.Linear(3 * width, 4))
+        self.onward = _silent(nn.Conv2d(width, width, 1))
+
+    def forward(self, image: Tensor, features: Tensor, scene: Tensor, matte: _Matte) -> tuple[Tensor, _Matte]:
+        half = self.at_2(self.evidence(_evidence(image, matte)) + features)
+        quarter = self.at_4(half)
+        eighth = self.at_8(quarter)
+        pooled = self.whole_mark(_pooled(eighth, self.attention(eighth)))
+        x = self.at_16(self.to_16(eighth) + self.scene(scene))
+        x = self.back_8(doubled(x + pooled[..., None, None]) + eighth)
+        x = self.back_2(doubled(self.back_4(doubled(x) + quarter)) + half)
+        maps = self.head(x).float()
+        paint = doubled(maps[:, 4:] + self.whole_paint(pooled)[..., None, None]) * 0.25
+        mask_logits = matte.mask_logits + F.pixel_shuffle(maps[:, :4], 2) * 2
+        return features + self.onward(x), _Matte(mask_logits, matte.paint + paint)
 
 
 class _Repair(nn.Module):
@@ -94,9 +138,7 @@ class _Repair(nn.Module):
         )
         self.back_4 = conv_block(2 * width, width)
         self.back_2 = conv_block(width, width)
-        self.head = nn.Conv2d(width, 16, 3, padding=1)
-        for parameter in self.head.parameters():
-            nn.init.zeros_(parameter)
+        self.head = _silent(nn.Conv2d(width, 16, 3, padding=1))
 
     def forward(
         self, features: Tensor, unblended: Tensor, fill: Tensor, mask: Tensor, alpha: Tensor
@@ -109,8 +151,36 @@ class _Repair(nn.Module):
         return (maps[:, :1] + 6 * alpha.detach() - 3).sigmoid(), maps[:, 1:] * 0.1
 
 
-def _filled(image: Tensor, known: Tensor, levels: int = 4) -> Tensor:
-    """Unknown pixels take the average of the nearest known ones, found in a pyramid (push-pull)."""
+def _silent(layer: nn.Module) -> nn.Module:
+    """A new stage starts by changing nothing."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def _pooled(features: Tensor, attention: Tensor) -> Tensor:
+    return (features.flatten(2) * attention.flatten(2).float().softmax(dim=2)).sum(dim=2)
+
+
+def _unblended(image: Tensor, alpha: Tensor, colour: Tensor) -> Tensor:
+    return image + alpha * (image - colour) / (1 - alpha).clamp(min=_LEAST_TRANSMISSION)
+
+
+@torch.no_grad()
+def _evidence(image: Tensor, matte: _Matte) -> Tensor:
+    """What is left under this matte, how that differs from its surroundings, and what full coverage would change."""
+    mask, opacity, colour = matte.mask_logits.sigmoid(), matte.paint[:, :1].sigmoid(), matte.paint[:, 1:]
+    unblended, covered = _unblended(image, mask * opacity, colour).clamp(0, 1), _unblended(image, opacity, colour)
+    # No mark of this paint can lie on a pixel that it would take out of range.
+    impossible = ((covered - covered.clamp(0, 1)).abs().sum(dim=1, keepdim=True) * 8).tanh()
+    ghost = ((_filled(image, mask) - unblended) * 12).asinh()
+    change = ((covered - image) * 3).tanh()
+    return torch.cat([unblended * 8 - 4, ghost, change, impossible, mask * 2, opacity * 2], dim=1)
+
+
+def _filled(image: Tensor, mask: Tensor, levels: int = 4) -> Tensor:
+    """Pixels under the mask take the average of the nearest others, found in a pyramid (push-pull)."""
+    known = (1 - 2 * mask).clamp(min=0) ** 2
     pyramid = [torch.cat([image * known, known], dim=1)]
     for _ in range(levels):
         pyramid.append(F.avg_pool2d(pyramid[-1], 2))
