@@ -137,4 +137,6 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    # The momentum of a dead channel decays into subnormal numbers, on which a CPU's products are many times slower.
+    torch.set_flush_denormal(True)
     main(Path(sys.argv[1]))
