@@ -1,12 +1,13 @@
 """Removing marks from a whole picture: the one path of the tools and of evaluation."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from watermark_lab.devices import inference, pad_to_multiple, to_pixels, to_tensor
 from watermark_lab.marks.blending import Window
@@ -15,6 +16,7 @@ from watermark_lab.marks.sample import box_around
 from watermark_lab.networks import load_network
 from watermark_lab.removal.enlarging import apply_at_full_size
 from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped
+from watermark_lab.removal.repeats import agreed
 
 # Networks train on pictures up to about this size. In larger ones, a mark is shrunk until it is _MARK_SIDE thick.
 _PICTURE_SIDE = 640
@@ -22,6 +24,7 @@ _MARK_SIDE = 72
 _LARGEST_PATCH = 1_500_000  # pixels that a network is given at once
 _JOINING_GAP = 11  # wider than the space between letters, so that a box that is too short loses nothing
 _OPAQUE = 0.85
+_ALL_OVER = 0.9  # of a picture in one box, from which its mark may be tiled
 _THICKEST_REPEATED = 100  # on validation, another pass over a thicker mark harms the scene as much as it helps
 
 
@@ -30,6 +33,16 @@ class Restoration:
     pixels: np.ndarray  # uint8 RGB, unchanged away from the marks
     matte: np.ndarray  # uint8: the marks' alpha, or for a network that predicts none, the size of its change
     guessed: bool  # part of a mark was opaque, so what is there now is a fill
+
+
+class _Prediction(NamedTuple):
+    pixels: np.ndarray
+    alpha: np.ndarray
+    contrast: np.ndarray  # by how much the restoration raised local contrast
+
+    def sparing(self, spared: np.ndarray, original: np.ndarray) -> "_Prediction":
+        pixels = np.where(spared[..., None], original, self.pixels)
+        return _Prediction(pixels, self.alpha * ~spared, np.where(spared, 1, self.contrast))
 
 
 class Remover:
@@ -48,8 +61,14 @@ class Remover:
             fitting = np.sqrt(_LARGEST_PATCH / result.matte[patch].size)
             scale = min(1, fitting, max(_least_scale(pixels.shape), _MARK_SIDE / _thinnest(boxes[members])))
             within = (boxes[members] - [patch[1].start, patch[0].start] * 2) * scale
+            all_over = (boxes[members, 2:] - boxes[members, :2]).prod(axis=1).max() > _ALL_OVER * result.matte.size
             result.guessed |= self._restore_patch(
-                result.pixels[patch], result.matte[patch], scale, within, None if mask is None else mask[patch]
+                result.pixels[patch],
+                result.matte[patch],
+                scale,
+                within,
+                None if mask is None else mask[patch],
+                all_over,
             )
         if mask is not None:
             np.copyto(result.pixels, pixels, where=~mask[..., None])
@@ -61,16 +80,17 @@ class Remover:
         return grouped(boxes, size, self.enlarge, getattr(self.network, "margin", 0) / _least_scale(size))
 
     def _restore_patch(
-        self, pixels: np.ndarray, matte: np.ndarray, scale: float, boxes: np.ndarray, mask: np.ndarray | None
+        self,
+        pixels: np.ndarray,
+        matte: np.ndarray,
+        scale: float,
+        boxes: np.ndarray,
+        mask: np.ndarray | None,
+        all_over: bool,
     ) -> bool:
         """Writes into `pixels` and `matte`, and returns whether it had to guess."""
         small = scaled(pixels, scale)
-        restored, alpha, contrast = self._predict(small, lambda after: _stray_changes(small, after, boxes))
-        if _thinnest(boxes) <= _THICKEST_REPEATED:
-            untouched = (restored == small).all(axis=2)  # stays so, or each pass would eat further into the scene
-            for _ in range(1, getattr(self.network, "passes", 1)):
-                restored, left_over, more_contrast = self._predict(restored, lambda _: untouched)
-                alpha, contrast = alpha + left_over * (1 - alpha), contrast * more_contrast
+        restored, alpha, contrast = self._all_passes(small, boxes, all_over)
         guessed = bool(np.count_nonzero(alpha > _OPAQUE) > 0.2 * np.count_nonzero(alpha > 0.1))
         if mask is not None:
             marked = scaled(mask.view(np.uint8) * np.uint8(255), scale) > 0
@@ -86,24 +106,30 @@ class Remover:
             apply_at_full_size(pixels, small, restored, alpha, contrast)
         return guessed
 
-    def _predict(
-        self, pixels: np.ndarray, spared: Callable[[np.ndarray], np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The restored patch, the mark's alpha, and by how much the restoration raised local contrast.
+    def _all_passes(self, pixels: np.ndarray, boxes: np.ndarray, all_over: bool) -> _Prediction:
+        found = self._predict(pixels, tiled=all_over and getattr(self.network, "revisable", False))
+        found = found.sparing(_stray_changes(pixels, found.pixels, boxes), pixels)
+        if _thinnest(boxes) <= _THICKEST_REPEATED:
+            untouched = (found.pixels == pixels).all(axis=2)  # stays so, or each pass would eat further into the scene
+            for _ in range(1, getattr(self.network, "passes", 1)):
+                more = self._predict(found.pixels).sparing(untouched, pixels)
+                alpha = found.alpha + more.alpha * (1 - found.alpha)
+                found = _Prediction(more.pixels, alpha, found.contrast * more.contrast)
+        return found
 
-        `spared` is given the network's picture, and says which pixels keep their old values.
-        """
+    def _predict(self, pixels: np.ndarray, tiled: bool = False) -> _Prediction:
         height, width = pixels.shape[:2]
         with inference(self.network) as device:
             image = pad_to_multiple(to_tensor(pixels, device), self.size_multiple)
-            output = self.network(image)
+            output = self.network(image, _agreed_by_repeats) if tiled else self.network(image)
             alpha = output.get("alpha", (output["image"] - image).abs().amax(dim=1, keepdim=True).clamp(max=1))
             contrast = output.get("contrast", alpha.new_ones(alpha.shape))
         alpha, contrast = (x[0, 0, :height, :width].float().cpu().numpy() for x in (alpha, contrast))
-        restored = to_pixels(output["image"])[0, :height, :width]
-        stray = spared(restored)
-        restored[stray] = pixels[stray]
-        return restored, alpha * ~stray, np.where(stray, 1, contrast)
+        return _Prediction(to_pixels(output["image"])[0, :height, :width], alpha, contrast)
+
+
+def _agreed_by_repeats(matte: Tensor) -> Tensor:
+    return torch.from_numpy(agreed(matte[0].permute(1, 2, 0).cpu().numpy())).permute(2, 0, 1)[None].to(matte)
 
 
 def _least_scale(size: tuple[int, ...]) -> float:

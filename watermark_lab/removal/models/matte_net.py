@@ -6,6 +6,7 @@ which is all there is under an opaque one. Whatever the matte got wrong shows in
 a second stage looks at them and corrects the matte. The last stage weighs the candidates and adds a correction.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -31,6 +32,7 @@ class MatteNet(nn.Module):
     size_multiple = 16
     margin = 24  # pixels that it needs to see around a box
     passes = 2  # a shadow or an outline that the first pass leaves is a mark of its own to the second
+    revisable = True
 
     def __init__(self, pretrained: bool, width: int = 32, refine: bool = False) -> None:
         super().__init__()
@@ -39,13 +41,17 @@ class MatteNet(nn.Module):
         self.refining = _Refining(width) if refine else None
         self.repair = _Repair(width)
 
-    def forward(self, image: Tensor) -> dict[str, Tensor]:
+    def forward(self, image: Tensor, revise: Callable[[Tensor], Tensor] | None = None) -> dict[str, Tensor]:
+        """`revise` may change the matte before it is used: a batch of coverage, the opacity's logit, and colour."""
         levels = self.encoder(image)
         features, matte = self.matting(image, *levels)
         draft = {}
         if self.refining:
             draft = {f"draft_{name}": value for name, value in matte.outputs().items()}
             features, matte = self.refining(image, features, levels[-1], matte)
+        if revise:
+            revised = revise(torch.cat([matte.mask_logits.sigmoid(), matte.paint], dim=1))
+            matte = _Matte(revised[:, :1].logit(1e-4), revised[:, 1:])
         found = matte.outputs()
         mask, alpha = matte.mask_logits.sigmoid(), found["alpha"]
         unblended = _unblended(image, alpha, found["colour"]).clamp(0, 1)
