@@ -26,7 +26,6 @@ class GeneratedSource:
         self.augment = A.Compose(
             [
                 A.HorizontalFlip(p=0.25),  # Seldom, or mirrored letters would give natural text away.
-                A.RandomRotate90(p=0.2),
                 A.RandomBrightnessContrast(0.15, 0.2),
                 A.RGBShift(p=0.3),
                 A.ChannelShuffle(p=0.1),

@@ -25,6 +25,8 @@ class WildRecipe:
         self.logos = split_by_name(logos_in(logos) if logos else (), lambda path: path.name)
 
     def mark(self, photo: np.ndarray, marks: int, split: Split, rng: np.random.Generator) -> Sample:
+        if split == "train" and rng.random() < 0.15:  # More scenes from the same photos.
+            photo = np.ascontiguousarray(np.rot90(photo, int(rng.integers(1, 4))))
         if (scenery := rng.random()) < 0.16:
             photo = (with_sign if scenery < 0.1 else as_document)(photo, self.typecases[split], rng)
         sample = Sample.unmarked(photo)
@@ -119,7 +121,10 @@ def _add_visibly(sample: Sample, layer: Layer, x: int, y: int, opacity: float) -
     in_picture, in_layer = overlap(sample.mask.shape, layer.shape, x, y)
     under, part = sample.marked[in_picture][::2, ::2] / np.float32(255), layer[in_layer][::2, ::2]
     change = np.abs(part[..., :3] - part[..., 3:] * under).sum() / 3
-    if opacity * change < _LEAST_CHANGE * part[..., 3].sum():
+    needed = float(_LEAST_CHANGE * part[..., 3].sum() / (change + 1e-6))
+    if needed <= max(opacity, 0.5):
+        opacity = max(opacity, needed)
+    else:
         light_scene = (under.mean(axis=2) * part[..., 3]).sum() > 0.5 * part[..., 3].sum()
         layer = layer[..., 3:] * np.append(styles.BLACK if light_scene else styles.WHITE, 1).astype(np.float32)
     sample.add_mark(layer, x, y, opacity)

@@ -1,6 +1,7 @@
 """Removing marks from a whole picture: the one path of the tools and of evaluation."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -121,15 +122,16 @@ class Remover:
         height, width = pixels.shape[:2]
         with inference(self.network) as device:
             image = pad_to_multiple(to_tensor(pixels, device), self.size_multiple)
-            output = self.network(image, _agreed_by_repeats) if tiled else self.network(image)
+            output = self.network(image, partial(_agreed_by_repeats, image)) if tiled else self.network(image)
             alpha = output.get("alpha", (output["image"] - image).abs().amax(dim=1, keepdim=True).clamp(max=1))
             contrast = output.get("contrast", alpha.new_ones(alpha.shape))
         alpha, contrast = (x[0, 0, :height, :width].float().cpu().numpy() for x in (alpha, contrast))
         return _Prediction(to_pixels(output["image"])[0, :height, :width], alpha, contrast)
 
 
-def _agreed_by_repeats(matte: Tensor) -> Tensor:
-    return torch.from_numpy(agreed(matte[0].permute(1, 2, 0).cpu().numpy())).permute(2, 0, 1)[None].to(matte)
+def _agreed_by_repeats(image: Tensor, matte: Tensor) -> Tensor:
+    revised = agreed(matte[0].permute(1, 2, 0).cpu().numpy(), to_pixels(image)[0])
+    return torch.from_numpy(revised).permute(2, 0, 1)[None].to(matte)
 
 
 def _least_scale(size: tuple[int, ...]) -> float:

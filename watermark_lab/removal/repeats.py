@@ -10,26 +10,43 @@ _LEAST_LIKENESS = 0.3
 _NEAR_BEST = 0.7  # A letter that comes twice in the mark gives a weaker peak than the whole mark does.
 _QUANTILE = 0.6  # above the median, since a network misses more strokes than it invents
 _OWN_MARK = 0.85  # Coverage this far above that of the repeats belongs to a mark that does not repeat.
+_PLAIN_LEVELS = 3
 
 
-def agreed(matte: np.ndarray) -> np.ndarray:
-    """A float32 H×W×C matte, coverage first and then paint, with each pixel set to what its repeats agree on."""
-    own, size = np.ascontiguousarray(matte[..., 0]), matte.shape[1::-1]
+def agreed(matte: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """A float32 H×W×C matte of `pixels`, coverage first and then paint, as the repeats of each pixel agree on it."""
+    own = np.ascontiguousarray(matte[..., 0])
     shifts = repeat_shifts(own)
     if not len(shifts) or np.linalg.matrix_rank(shifts, tol=_LEAST_SHIFT) < 2:  # Letters repeat along one line only.
         return matte
-    weighted = matte[..., 1:] * own[..., None]
-    coverages, paint = [own], weighted.copy()
-    for across, down in shifts:
-        move = np.array([[1, 0, across], [0, 1, down]])
-        coverages.append(cv2.warpAffine(own, move, size, flags=cv2.INTER_CUBIC, borderValue=(np.nan,)))
-        paint += cv2.warpAffine(weighted, move, size)
-    ranked = np.sort(np.stack(coverages, axis=2).clip(0, 1))  # What was moved in from outside sorts last.
+    moves = [np.array([[1.0, 0, across], [0, 1, down]]) for across, down in [(0, 0), *shifts]]
+    coverage = _quantile(own, moves)
+    # A stroke would show on a plain area, so that is a border or a caption bar which the tiling does not reach.
+    coverage = np.where(_plain(pixels), np.minimum(coverage, own), coverage)
+    apart = cv2.dilate(cv2.medianBlur((own - coverage > _OWN_MARK).view(np.uint8), 3), np.ones((5, 5)))[..., None]
+
+    weight = own[..., None] * (1 - apart)
+    weighted = np.dstack([weight, matte[..., 1:] * weight])
+    total = np.zeros_like(weighted)
+    for move in moves:
+        total += cv2.warpAffine(weighted, move, own.shape[::-1])
+    return np.where(apart, matte, np.dstack([coverage, total[..., 1:] / (total[..., :1] + 1e-6)]))
+
+
+def _quantile(coverage: np.ndarray, moves: list[np.ndarray]) -> np.ndarray:
+    ranked = np.empty((*coverage.shape, len(moves)), np.float32)
+    for number, move in enumerate(moves):
+        moved = cv2.warpAffine(coverage, move, coverage.shape[::-1], flags=cv2.INTER_CUBIC, borderValue=(np.nan,))
+        ranked[..., number] = moved if number else coverage
+    ranked.sort()  # What was moved in from outside sorts last.
     rank = np.rint(_QUANTILE * (np.isfinite(ranked).sum(axis=2, keepdims=True) - 1)).astype(int)
-    coverage = np.take_along_axis(ranked, rank, axis=2)
-    common = np.dstack([coverage, paint / (np.nansum(ranked, axis=2, keepdims=True) + 1e-6)])
-    apart = cv2.dilate(cv2.medianBlur((own - coverage[..., 0] > _OWN_MARK).view(np.uint8), 3), np.ones((5, 5)))
-    return np.where(apart[..., None], matte, common)
+    return np.take_along_axis(ranked, rank, axis=2)[..., 0].clip(0, 1)
+
+
+def _plain(pixels: np.ndarray) -> np.ndarray:
+    window = np.ones((9, 9))
+    even = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, window).max(axis=2) <= _PLAIN_LEVELS
+    return cv2.dilate(even.view(np.uint8), window)
 
 
 def repeat_shifts(coverage: np.ndarray) -> np.ndarray:

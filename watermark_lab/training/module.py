@@ -115,4 +115,4 @@ class TaskModule(LightningModule, ABC):
 
 def _method(optim: dict[str, Any]) -> str:
     """Checkpoints that name no method used AdamW."""
-    return optim.get("method", "adamw")
+    return optim.get("method") or "adamw"

@@ -19,7 +19,7 @@ class Muon(torch.optim.AdamW):
         loss = closure() if closure else None
         for group in self.param_groups:
             for weight in group["params"]:
-                if weight.grad is not None and min(len(weight), weight[0].numel()) >= _LEAST_RANK:
+                if weight.grad is not None and _is_hidden_matrix(weight):
                     self._step_matrix(weight, group["lr"], group["weight_decay"])
                     weight.grad = None  # AdamW then passes over it.
         super().step()
@@ -33,9 +33,13 @@ class Muon(torch.optim.AdamW):
             state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
         ahead = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
         last = ahead.movedim(1, -1)  # channels-last, so that flattening copies nothing
-        matrix = orthogonalised(last.flatten(1))
+        matrix = orthogonalised(last.flatten(1).float())
         weight.mul_(1 - lr * weight_decay)
         weight.sub_(matrix.reshape(last.shape).movedim(-1, 1), alpha=lr * _ADAM_RMS * max(matrix.shape) ** 0.5)
+
+
+def _is_hidden_matrix(weight: Tensor) -> bool:
+    return weight.ndim > 1 and min(len(weight), weight[0].numel()) >= _LEAST_RANK
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
