@@ -1,4 +1,4 @@
-seed: 0
+seed: 11
 task:
   name: removal
   data_packages:
@@ -14,16 +14,21 @@ task:
   default_steps: 9000
   enlarge: 1.5
   crop:
-  - 96
   - 128
+  - 128
+  crops_per_photo: 1
   detector: null
+  matte_weights:
+    matte_net: 0.1
 model:
   family: matte_net
   width: 32
-  pretrained: true
+  pretrained: false
+  refine: true
 loss:
   l1: 10.0
-  alpha: 0.0
+  perceptual: false
+  alpha: 1.0e-06
   log_mse: 0.5
   matte: 1.0
   pretrained: true
@@ -31,11 +36,11 @@ data:
   recipe:
     _target_: watermark_lab.marks.wild_recipe.WildRecipe
     fonts: ???
-    logos: null
+    logos: ???
   _target_: watermark_lab.marks.generated.GeneratedSource
   sizes:
     val: 128
-    test: 256
+    test: 128
   photos:
     _target_: watermark_lab.marks.photos.folder_photos
     root: ???
@@ -43,34 +48,35 @@ data:
   root: ???
   longest_side: 512
 optim:
+  method: muon
   lr: 0.0015
   betas:
   - 0.9
   - 0.99
-  weight_decay: 0.02
+  weight_decay: 0.05
   schedule:
   - - 0
     - 0.02
   - - 0.01
     - 1
-  - - 0.4
+  - - 0.3
     - 1
   - - 1
     - 0.01
 loader:
-  batch_size: 12
+  batch_size: 9
   workers: auto
 trainer:
   accelerator: auto
-  strategy: auto
-  devices: 1
+  strategy: ddp
+  devices: auto
   num_nodes: 1
   precision: auto
   max_steps: null
-  max_time: null
-  val_check_interval: 1000
-  log_every_n_steps: 20
+  max_time: 00:01:06:00
+  val_check_interval: 2000
+  log_every_n_steps: 5
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1
-weights: null
+weights: ???
 compile: true
