@@ -63,6 +63,23 @@ def test_parts_of_a_mark_are_dropped_and_sure_edges_win():
     assert kept.round().tolist() == [[0, 0, 100, 20], [200, 0, 220, 20]] and scores.tolist() == [0.9, 0.6]
 
 
+def test_a_best_candidate_that_holds_a_part_of_its_mark_grows_to_the_whole():
+    boxes = np.array([[0, 0, 40, 20], [0, 0, 120, 20], [60, 0, 150, 20], [110, 0, 150, 20]], float)
+    certainty = np.array([[1, 1, 1e-6, 1], [1, 1, 1e-3, 1], [1e-6, 1, 1, 1], [1e-6, 1, 1, 1]])
+    kept, scores = suppress(boxes, np.array([0.9, 0.8, 0.7, 0.6]), certainty)
+    assert kept.round().tolist() == [[0, 0, 150, 20]] and scores.tolist() == [0.9]
+
+
+@pytest.mark.parametrize(("all_over", "whole"), [(0.0, True), (-2.0, False)])
+def test_a_tiling_is_not_suppressed_by_one_of_its_repeats(all_over, whole):
+    network = build_network("detection", {"family": "mark_net", "pretrained": False, "width": 4, "working_side": 512})
+    network.head[-1].weight.data.zero_()
+    network.head[-1].bias.data[[0, 9]] = torch.tensor([2.0, all_over])
+    (found,) = Detector(network.eval()).find([np.zeros((256, 320, 3), np.uint8)])
+    assert (found.boxes.round().tolist() == [[0, 0, 320, 256]]) == whole
+    assert found.score == pytest.approx(0.88, abs=0.01)
+
+
 def test_training_boxes_follow_their_marks_onto_the_canvas():
     source = GeneratedSource(BuiltinPhotos(), PaperRecipe(), {})
     data = DetectionDataModule(source, 2, 0, 0, {"train": [0.3, 0.4, 0.3]}, [[96, 384], [256, 128]], working_side=200)

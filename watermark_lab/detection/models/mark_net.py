@@ -14,6 +14,7 @@ from watermark_lab.encoder import Encoder, conv_block, doubled
 from watermark_lab.networks import read_weights
 
 _STRIDE = 8
+_TILED = 0.4  # the mean `all_over` from which a picture has one box, whatever else is found
 _OUTPUTS = {"score": 1, "distances": 4, "spreads": 4, "all_over": 1, "strokes": 4}
 
 
@@ -41,9 +42,12 @@ class MarkNet(DetectionNetwork):
         raw, boxes = self._raw(image)
         whole = torch.cat([boxes.new_zeros(2), boxes.new_ones(1) * image.shape[3], boxes.new_ones(1) * image.shape[2]])
         certainty = (-2 * raw["spreads"]).exp()
+        scores, all_over = raw["score"][..., 0].sigmoid(), raw["all_over"].sigmoid().mean(dim=1)
+        # One repeat of a tiled mark may score higher than the tiling, and would then suppress it.
+        all_over = torch.where(all_over > _TILED, all_over.maximum(scores.amax(dim=1, keepdim=True)), all_over)
         return {
             "boxes": torch.cat([whole.expand(image.shape[0], 1, 4), boxes], dim=1),
-            "scores": torch.cat([raw["all_over"].sigmoid().mean(dim=1), raw["score"][..., 0].sigmoid()], dim=1),
+            "scores": torch.cat([all_over, scores], dim=1),
             "certainty": F.pad(certainty, (0, 0, 1, 0), value=1.0),
         }
 
