@@ -1,4 +1,4 @@
-seed: 1
+seed: 12
 task:
   name: detection
   data_packages:
@@ -13,7 +13,7 @@ task:
   - ap_at_iou
   - recall
   - false_alarms
-  default_steps: 3600
+  default_steps: 7000
   iou_thresholds:
   - 0.4
   false_alarms: 0.02
@@ -29,9 +29,9 @@ task:
     - 0.5
     - 0.1
   canvases:
-  - - 128
-    - 512
-  - - 288
+  - - 160
+    - 448
+  - - 320
     - 224
 model:
   family: mark_net
@@ -42,11 +42,11 @@ data:
   recipe:
     _target_: watermark_lab.marks.wild_recipe.WildRecipe
     fonts: ???
-    logos: null
+    logos: ???
   _target_: watermark_lab.marks.generated.GeneratedSource
   sizes:
-    val: 400
-    test: 16
+    val: 600
+    test: 200
   photos:
     _target_: watermark_lab.marks.photos.folder_photos
     root: ???
@@ -54,11 +54,12 @@ data:
   root: ???
   longest_side: 512
 optim:
-  lr: 0.0003
+  method: muon
+  lr: 0.0015
   betas:
   - 0.9
   - 0.99
-  weight_decay: 0.02
+  weight_decay: 0.05
   schedule:
   - - 0
     - 0.02
@@ -69,19 +70,19 @@ optim:
   - - 1
     - 0.01
 loader:
-  batch_size: 6
+  batch_size: 5
   workers: auto
 trainer:
   accelerator: auto
-  strategy: auto
-  devices: 1
+  strategy: ddp
+  devices: auto
   num_nodes: 1
   precision: auto
-  max_steps: 900
-  max_time: null
-  val_check_interval: 1200
-  log_every_n_steps: 20
+  max_steps: null
+  max_time: 00:01:05:00
+  val_check_interval: 4000
+  log_every_n_steps: 5
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1
-weights: shipped
+weights: ???
 compile: false
