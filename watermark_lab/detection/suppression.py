@@ -39,8 +39,10 @@ def _voted(boxes: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _shared(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
-    return _areas(np.hstack([np.maximum(boxes[:, :2], box[:2]), np.minimum(boxes[:, 2:], box[2:])]))
+    across, down = (np.minimum(boxes[:, i + 2], box[i + 2]) - np.maximum(boxes[:, i], box[i]) for i in (0, 1))
+    return np.maximum(across, 0) * np.maximum(down, 0)
 
 
 def _areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(axis=-1)
+    """Column by column, since NumPy is slow along an axis of length 2."""
+    return np.maximum(boxes[..., 2] - boxes[..., 0], 0) * np.maximum(boxes[..., 3] - boxes[..., 1], 0)
