@@ -20,7 +20,7 @@ checkpoint_seconds: 60 # the most work that a killed job loses
 compile: false # torch.compile: a minute or two at the start, which long runs win back
 
 optim:
-  method: adamw # or muon, which trains the shipped models
+  method: adamw # or muon, which trains the shipped detector and remover
   lr: 1.0e-3
   betas: [0.9, 0.99]
   weight_decay: 0.0 # decoupled; at 0, adamw is Adam

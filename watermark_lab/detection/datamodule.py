@@ -8,7 +8,7 @@ import torch
 
 from watermark_lab.errors import InputError
 from watermark_lab.images.reading import shrink
-from watermark_lab.marks.sample import Sample, Source, sample_rng
+from watermark_lab.marks.sample import Sample, Source, box_areas, sample_rng
 from watermark_lab.sampling import Split, pick
 from watermark_lab.training.datamodule import TaskDataModule
 
@@ -48,9 +48,11 @@ class DetectionDataModule(TaskDataModule):
             corner = _crop_corner(true, size, extent, rng)
             source, target = tuple(map(slice, corner, corner + extent))[::-1], np.s_[: extent[1], x : x + extent[0]]
             pixels[target], maps[target][..., 0] = picture[source], mask[source]
-            maps[target][..., 1] = 255 * (_areas(true) > 0.98 * mask.size).any()
+            maps[target][..., 1] = 255 * (box_areas(true) > 0.98 * mask.size).any()
             cut = (true - np.tile(corner, 2)).clip(0, np.tile(extent, 2))
-            boxes.append(cut[_areas(cut) > _LEAST_VISIBLE * np.minimum(_areas(true), extent.prod())] + [x, 0, x, 0])
+            boxes.append(
+                cut[box_areas(cut) > _LEAST_VISIBLE * np.minimum(box_areas(true), extent.prod())] + [x, 0, x, 0]
+            )
             x += extent[0]
             if width - x < _LEAST_PIECE:
                 break
@@ -67,10 +69,6 @@ class DetectionDataModule(TaskDataModule):
         shares = self.marks_per_photo["train" if split == "train" else "test"]
         marks = sample_rng(self.seed, split, index, purpose=2).choice(len(shares), p=shares)
         return self.source.sample(split, index, self.seed, int(marks))
-
-
-def _areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
 
 
 def _crop_corner(boxes: np.ndarray, size: np.ndarray, extent: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from watermark_lab.marks.sample import box_areas
+
 LOWEST_SCORE = 0.02
 _MOST_CANDIDATES = 3000
 _MOST_BOXES = 50
@@ -13,7 +15,7 @@ _SAME_MARK = 0.6
 
 def suppress(boxes: np.ndarray, scores: np.ndarray, certainty: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """The surviving boxes and their scores, best first."""
-    left = np.flatnonzero((scores >= LOWEST_SCORE) & (_areas(boxes) >= 1))
+    left = np.flatnonzero((scores >= LOWEST_SCORE) & (box_areas(boxes) >= 1))
     left = left[np.argsort(-scores[left], kind="stable")][:_MOST_CANDIDATES]
     kept: list[np.ndarray] = []
     winners = []
@@ -22,7 +24,7 @@ def suppress(boxes: np.ndarray, scores: np.ndarray, certainty: np.ndarray | None
         box = rivals[0] if certainty is None else _voted(rivals, certainty[left] * scores[left, None] ** 4)
         kept.append(box)
         winners.append(left[0])
-        apart = _shared(rivals, box) < _SAME_MARK * np.minimum(_areas(rivals), _areas(box))
+        apart = _shared(rivals, box) < _SAME_MARK * np.minimum(box_areas(rivals), box_areas(box))
         left = left[1:][apart[1:]]
     return np.array(kept, np.float32).reshape(-1, 4), scores[winners]
 
@@ -32,7 +34,7 @@ def _voted(boxes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     box = boxes[0]
     for _ in range(_VOTING_ROUNDS):
         shared = _shared(boxes, box)
-        voters = shared > _VOTING_IOU * (_areas(boxes) + _areas(box) - shared)
+        voters = shared > _VOTING_IOU * (box_areas(boxes) + box_areas(box) - shared)
         voters[0] = True
         box = np.average(boxes[voters], axis=0, weights=weights[voters])
     return box
@@ -41,8 +43,3 @@ def _voted(boxes: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _shared(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
     across, down = (np.minimum(boxes[:, i + 2], box[i + 2]) - np.maximum(boxes[:, i], box[i]) for i in (0, 1))
     return np.maximum(across, 0) * np.maximum(down, 0)
-
-
-def _areas(boxes: np.ndarray) -> np.ndarray:
-    """Column by column, since NumPy is slow along an axis of length 2."""
-    return np.maximum(boxes[..., 2] - boxes[..., 0], 0) * np.maximum(boxes[..., 3] - boxes[..., 1], 0)

@@ -58,6 +58,11 @@ def box_around(mask: np.ndarray) -> np.ndarray:
     return np.array([[x, y, x + width, y + height]], np.float32)[: int(width > 0)]
 
 
+def box_areas(boxes: np.ndarray) -> np.ndarray:
+    """Column by column, since NumPy is slow along an axis of length 2."""
+    return np.maximum(boxes[..., 2] - boxes[..., 0], 0) * np.maximum(boxes[..., 3] - boxes[..., 1], 0)
+
+
 class Source(Protocol):
     """What a file in `conf/data/` builds for detection and removal."""
 

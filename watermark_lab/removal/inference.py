@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from watermark_lab.devices import inference, pad_to_multiple, to_pixels, to_tensor
 from watermark_lab.marks.blending import Window
 from watermark_lab.marks.placing import scaled
-from watermark_lab.marks.sample import box_around
+from watermark_lab.marks.sample import box_areas, box_around
 from watermark_lab.networks import load_network
 from watermark_lab.removal.enlarging import apply_at_full_size
 from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped
@@ -62,7 +62,7 @@ class Remover:
             fitting = np.sqrt(_LARGEST_PATCH / result.matte[patch].size)
             scale = min(1, fitting, max(_least_scale(pixels.shape), _MARK_SIDE / _thinnest(boxes[members])))
             within = (boxes[members] - [patch[1].start, patch[0].start] * 2) * scale
-            all_over = (boxes[members, 2:] - boxes[members, :2]).prod(axis=1).max() > _ALL_OVER * result.matte.size
+            all_over = box_areas(boxes[members]).max() > _ALL_OVER * result.matte.size
             result.guessed |= self._restore_patch(
                 result.pixels[patch],
                 result.matte[patch],
