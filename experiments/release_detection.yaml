@@ -1,7 +1,7 @@
 # The shipped detector. Needs data.root=PHOTOS, data.recipe.fonts=FONTS and data.recipe.logos=LOGOS; see docs/models.md.
 defaults:
   - override /task: detection
-  - override /model: mark_net
+  - override /model: judged_mark_net
   - override /data: folder
   - override /data/recipe: wild
 
@@ -14,6 +14,7 @@ task:
     test: [0.4, 0.5, 0.1]
   default_steps: 7000
 data:
+  longest_side: 640 # so that, as in use, most pictures are shrunk after they were marked
   sizes: {val: 600, test: 200}
 loader:
   batch_size: 5

@@ -23,6 +23,24 @@ def tiny():
 
 
 @pytest.fixture(scope="session")
+def with_fixed_weights():
+    """Stands in for a stored file, which would take 6 MB. Values follow from each tensor's name and shape."""
+    import numpy as np
+    import torch
+
+    from watermark_lab.networks import build_network
+
+    def with_fixed_weights(task, spec):
+        network = build_network(task, spec).eval()
+        for name, weight in network.named_parameters():
+            noise = np.random.RandomState(list(name.encode())).standard_normal(weight.shape)
+            weight.data.copy_(torch.from_numpy(noise) / weight[0].numel() ** 0.5 * 0.7)
+        return network
+
+    return with_fixed_weights
+
+
+@pytest.fixture(scope="session")
 def compose():
     """The checked config of a job."""
     import hydra

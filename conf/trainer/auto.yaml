@@ -1,4 +1,4 @@
-# The keys are Lightning's. Add any other with a plus: +trainer.deterministic=true
+# The keys are Lightning's. Add any other with a plus: +trainer.deterministic=warn
 accelerator: auto
 strategy: auto
 devices: 1

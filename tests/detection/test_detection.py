@@ -8,6 +8,7 @@ from pycocotools.cocoeval import COCOeval
 from watermark_lab.detection.datamodule import DetectionDataModule
 from watermark_lab.detection.inference import Detector
 from watermark_lab.detection.metrics import CURVE_THRESHOLDS, Outcome, ap_by_iou, flagged_share, threshold_for
+from watermark_lab.detection.network import COVERAGE, MAPS, NEARNESS, UNCLEAR
 from watermark_lab.detection.suppression import suppress
 from watermark_lab.devices import to_tensor
 from watermark_lab.marks.generated import GeneratedSource
@@ -56,28 +57,10 @@ def test_the_threshold_allows_the_stated_false_alarms():
     assert 0.01 <= flagged_share(clean, threshold_for(clean, 0.02), marked=False) <= 0.02
 
 
-def test_parts_of_a_mark_are_dropped_and_sure_edges_win():
-    boxes = np.array([[10, 0, 100, 20], [0, 0, 90, 20], [20, 0, 40, 20], [200, 0, 220, 20]], float)
-    certainty = np.array([[1e-6, 1, 1, 1], [1, 1, 1e-6, 1], [1, 1, 1, 1], [1, 1, 1, 1]])
-    kept, scores = suppress(boxes, np.array([0.9, 0.8, 0.7, 0.6]), certainty)
-    assert kept.round().tolist() == [[0, 0, 100, 20], [200, 0, 220, 20]] and scores.tolist() == [0.9, 0.6]
-
-
-def test_a_best_candidate_that_holds_a_part_of_its_mark_grows_to_the_whole():
-    boxes = np.array([[0, 0, 40, 20], [0, 0, 120, 20], [60, 0, 150, 20], [110, 0, 150, 20]], float)
-    certainty = np.array([[1, 1, 1e-6, 1], [1, 1, 1e-3, 1], [1e-6, 1, 1, 1], [1e-6, 1, 1, 1]])
-    kept, scores = suppress(boxes, np.array([0.9, 0.8, 0.7, 0.6]), certainty)
-    assert kept.round().tolist() == [[0, 0, 150, 20]] and scores.tolist() == [0.9]
-
-
-@pytest.mark.parametrize(("all_over", "whole"), [(0.0, True), (-2.0, False)])
-def test_a_tiling_is_not_suppressed_by_one_of_its_repeats(all_over, whole):
-    network = build_network("detection", {"family": "mark_net", "pretrained": False, "width": 4, "working_side": 512})
-    network.head[-1].weight.data.zero_()
-    network.head[-1].bias.data[[0, 9]] = torch.tensor([2.0, all_over])
-    (found,) = Detector(network.eval()).find([np.zeros((256, 320, 3), np.uint8)])
-    assert (found.boxes.round().tolist() == [[0, 0, 320, 256]]) == whole
-    assert found.score == pytest.approx(0.88, abs=0.01)
+def test_parts_of_a_mark_are_dropped():
+    boxes = np.array([[0, 0, 100, 20], [10, 0, 90, 20], [20, 0, 40, 20], [200, 0, 220, 20]], float)
+    kept, scores = suppress(boxes, np.array([0.9, 0.8, 0.7, 0.6]))
+    assert kept.tolist() == [[0, 0, 100, 20], [200, 0, 220, 20]] and scores.tolist() == [0.9, 0.6]
 
 
 def test_training_boxes_follow_their_marks_onto_the_canvas():
@@ -88,17 +71,33 @@ def test_training_boxes_follow_their_marks_onto_the_canvas():
         pixels, boxes, maps = data.training_sample(index)
         assert pixels.shape[:2] == [(96, 384), (256, 128)][index // 2 % 2]
         counts.append(len(boxes))
-        assert all(maps[y0:y1, x0:x1, 0].mean() > 10 for x0, y0, x1, y1 in boxes.round().astype(int))
+        assert all(maps[y0:y1, x0:x1, COVERAGE].mean() > 10 for x0, y0, x1, y1 in boxes.round().astype(int))
     assert min(counts) == 0 and max(counts) >= 3
 
 
-@pytest.mark.parametrize("model", ["retinanet", "faster_rcnn", "yolov2", "mark_net"])
+def test_a_crop_keeps_its_distance_to_the_edges_of_its_photo():
+    data = DetectionDataModule(
+        GeneratedSource(BuiltinPhotos(), PaperRecipe(), {}), 1, 0, 0, {"train": [1]}, [[64, 64]], 512
+    )
+    nearest = [data.training_sample(index)[2][..., NEARNESS].max() for index in range(40)]
+    assert min(nearest) < 30 and max(nearest) > 230
+
+
+def test_only_what_a_crop_leaves_of_a_cut_mark_is_unclear():
+    source = GeneratedSource(BuiltinPhotos(), PaperRecipe(), {})
+    whole, cropped = (DetectionDataModule(source, 1, 0, 0, {"train": [0, 0, 0, 1]}, [[s, s]], 320) for s in (320, 160))
+    assert not any(whole.training_sample(index)[2][..., UNCLEAR].any() for index in range(20))
+    unclear = [cropped.training_sample(index)[2][..., UNCLEAR] for index in range(20)]
+    assert any(one.any() for one in unclear) and not any(one[33:-33, 33:-33].any() for one in unclear)
+
+
+@pytest.mark.parametrize("model", ["retinanet", "faster_rcnn", "yolov2", "mark_net", "judged_mark_net"])
 def test_each_detector_can_learn_one_picture(model, compose, tiny, tmp_path):
     torch.manual_seed(0)
     network = build_network("detection", compose(tmp_path, *tiny["detection"], f"model={model}")["model"])
     pictures = np.random.default_rng(0).integers(60, size=(2, 64, 96, 3), dtype=np.uint8)
     pictures[0, 20:32, 30:74] = 255
-    boxes, maps = [torch.tensor([[30.0, 20, 74, 32]]), torch.zeros(0, 4)], torch.zeros(2, 2, 64, 96)
+    boxes, maps = [torch.tensor([[30.0, 20, 74, 32]]), torch.zeros(0, 4)], torch.zeros(2, MAPS, 64, 96)
     if model == "yolov2":
         network.fit_anchors(boxes[0] * torch.linspace(0.5, 2, 9)[:, None])
     optimiser = torch.optim.Adam(network.parameters(), 1e-3, fused=True)

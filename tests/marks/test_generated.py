@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from watermark_lab.errors import InputError
+from watermark_lab.marks import wording
 from watermark_lab.marks.fonts import packaged_fonts
 from watermark_lab.marks.generated import GeneratedSource
 from watermark_lab.marks.paper_recipe import PaperRecipe
@@ -119,3 +120,13 @@ def test_voc_keeps_its_lists_apart_and_names_what_is_missing(tmp_path):
         Image.new("L", (80, 80), grey).save(year / f"JPEGImages/{grey}.jpg")
     photos = voc_photos(tmp_path, 512, download=True)
     assert [photos.draw(split, np.random.default_rng(0))[0, 0, 0] for split in SPLITS] == [10, 20, 30]
+
+
+def test_the_words_of_the_papers_fixed_marks_stay_the_same():
+    rng = np.random.default_rng(0)
+    assert [wording.phrase(rng) for _ in range(4)] == [
+        "ID 63230757",
+        "Xartrouben",
+        "kliaba®",
+        "© Zensostrack Shenwiplul",
+    ]

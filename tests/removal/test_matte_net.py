@@ -10,25 +10,16 @@ SPEC = {"family": "matte_net", "width": 4, "pretrained": False}
 IMAGE = torch.linspace(0, 300, 3 * 16 * 16).sin().view(1, 3, 16, 16) * 0.4 + 0.5
 
 
-def with_fixed_weights(spec):
-    """Stands in for a stored file, which would take 6 MB. Values follow from each tensor's name and shape."""
-    network = build_network("removal", spec).eval()
-    for name, weight in network.named_parameters():
-        noise = np.random.RandomState(list(name.encode())).standard_normal(weight.shape)
-        weight.data.copy_(torch.from_numpy(noise) / weight[0].numel() ** 0.5 * 0.7)
-    return network
-
-
-def test_stored_weights_keep_their_meaning():
+def test_stored_weights_keep_their_meaning(with_fixed_weights):
     golden = np.load(Path(__file__).parents[1] / "golden/matte-net-v1-output.npy")
     for spec, expected in zip([SPEC, SPEC | {"refine": True}], golden, strict=True):
-        restored = with_fixed_weights(spec)(IMAGE)["image"].detach()
+        restored = with_fixed_weights("removal", spec)(IMAGE)["image"].detach()
         assert (restored - IMAGE).abs().max() > 0.01
         np.testing.assert_allclose(restored, expected, atol=1e-4)
 
 
-def test_a_new_refining_stage_changes_nothing_and_both_mattes_learn():
-    plain, refined = with_fixed_weights(SPEC), build_network("removal", SPEC | {"refine": True}).eval()
+def test_a_new_refining_stage_changes_nothing_and_both_mattes_learn(with_fixed_weights):
+    plain, refined = with_fixed_weights("removal", SPEC), build_network("removal", SPEC | {"refine": True}).eval()
     refined.load_state_dict(plain.state_dict(), strict=False)
     output = refined(IMAGE)
     torch.testing.assert_close(output["image"], plain(IMAGE)["image"])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from watermark_lab.detection.network import ALL_OVER, COVERAGE, MAPS, NEARNESS, UNCLEAR, edge_nearness
 from watermark_lab.errors import InputError
 from watermark_lab.images.reading import shrink
 from watermark_lab.marks.sample import Sample, Source, box_areas, sample_rng
@@ -37,7 +38,12 @@ class DetectionDataModule(TaskDataModule):
     def training_sample(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Crops side by side on a canvas, so that no work goes to padding: its pixels, boxes and maps."""
         height, width = self.canvases[index // self.batch_size % len(self.canvases)]
-        pixels, maps, boxes, x = np.zeros((height, width, 3), np.uint8), np.zeros((height, width, 2), np.uint8), [], 0
+        pixels, maps, boxes, x = (
+            np.zeros((height, width, 3), np.uint8),
+            np.zeros((height, width, MAPS), np.uint8),
+            [],
+            0,
+        )
         rng = sample_rng(self.seed, "train", index, purpose=1)
         for piece in range(_MOST_PER_CANVAS):
             sample = self.evaluation_sample("train", index * _MOST_PER_CANVAS + piece)
@@ -47,12 +53,15 @@ class DetectionDataModule(TaskDataModule):
             extent = np.minimum(size, (width - x, height))
             corner = _crop_corner(true, size, extent, rng)
             source, target = tuple(map(slice, corner, corner + extent))[::-1], np.s_[: extent[1], x : x + extent[0]]
-            pixels[target], maps[target][..., 0] = picture[source], mask[source]
-            maps[target][..., 1] = 255 * (box_areas(true) > 0.98 * mask.size).any()
             cut = (true - np.tile(corner, 2)).clip(0, np.tile(extent, 2))
-            boxes.append(
-                cut[box_areas(cut) > _LEAST_VISIBLE * np.minimum(box_areas(true), extent.prod())] + [x, 0, x, 0]
-            )
+            all_over = 255 * (box_areas(true) > 0.98 * mask.size).any()
+            pixels[target], own = picture[source], maps[target]
+            own[..., COVERAGE], own[..., ALL_OVER], own[..., UNCLEAR] = mask[source], all_over, all_over
+            own[..., NEARNESS] = edge_nearness(*mask.shape).permute(1, 2, 0).numpy()[source] * 255
+            kept = box_areas(cut) > _LEAST_VISIBLE * np.minimum(box_areas(true), extent.prod())
+            for x0, y0, x1, y1 in cut[~kept | _are_slivers(cut, true)].round().astype(int):
+                own[y0:y1, x0:x1, UNCLEAR] = 255
+            boxes.append(cut[kept] + [x, 0, x, 0])
             x += extent[0]
             if width - x < _LEAST_PIECE:
                 break
@@ -69,6 +78,12 @@ class DetectionDataModule(TaskDataModule):
         shares = self.marks_per_photo["train" if split == "train" else "test"]
         marks = sample_rng(self.seed, split, index, purpose=2).choice(len(shares), p=shares)
         return self.source.sample(split, index, self.seed, int(marks))
+
+
+def _are_slivers(cut: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Too little is left of these to know them by. Learnt as marks, they would be seen at every picture's edge."""
+    left, sides = cut[:, 2:] - cut[:, :2], whole[:, 2:] - whole[:, :2]
+    return (left < np.minimum(0.6 * sides, _LEAST_PIECE)).any(axis=1)
 
 
 def _crop_corner(boxes: np.ndarray, size: np.ndarray, extent: np.ndarray, rng: np.random.Generator) -> np.ndarray:

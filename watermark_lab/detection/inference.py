@@ -53,7 +53,7 @@ class Detector:
                 output = self.network(pad_to_multiple(batch, self.network.size_multiple))
             for row, number in enumerate(numbers):
                 own = {name: values[row].float().cpu().numpy() for name, values in output.items()}
-                boxes, scores = suppress(own["boxes"].clip(0, size[::-1] * 2), own["scores"], own.get("certainty"))
+                boxes, scores = suppress(own["boxes"].clip(0, size[::-1] * 2), own["scores"])
                 stretch = np.divide(pictures[number].shape[1::-1] * 2, size[::-1] * 2, dtype=np.float32)
                 found[number] = Detections(boxes * stretch, scores, float(self.network.threshold))
         return [found[number] for number in range(len(pictures))]

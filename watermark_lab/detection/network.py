@@ -6,6 +6,11 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor, nn
 
+# The maps of a training canvas: the marks' coverage, where a mark runs all over its picture, where no box is either
+# right or wrong, and `edge_nearness`.
+COVERAGE, ALL_OVER, UNCLEAR, NEARNESS, MAPS = 0, 1, 2, slice(3, 5), 5
+_EDGE_REACH = 96  # pixels
+
 
 class DetectionNetwork(nn.Module, ABC):
     size_multiple = 32
@@ -20,20 +25,24 @@ class DetectionNetwork(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, image: Tensor) -> dict[str, Tensor]:
-        """Candidates before suppression: `boxes` (N×A×4, xyxy) and `scores` (N×A).
-
-        With `certainty` (N×A×4), overlapping candidates vote on each edge by that weight.
-        """
+        """Candidates before suppression: `boxes` (N×A×4, xyxy) and `scores` (N×A)."""
 
     @abstractmethod
     def losses(self, image: Tensor, boxes: list[Tensor], maps: Tensor) -> dict[str, Tensor]:
-        """`maps` is N×2×H×W: the marks' coverage, and where a mark runs all over its picture."""
+        """`maps` is N×MAPS×H×W."""
 
 
 def freeze_stem(backbone: nn.Module) -> None:
     """Fixes the first convolution and its norm. Their filters are generic, and their gradients cost the most."""
     for parameter in itertools.islice(backbone.parameters(), 3):
         parameter.requires_grad_(False)
+
+
+def edge_nearness(height: int, width: int, device: torch.device | None = None) -> Tensor:
+    """2×H×W, from 1 at a picture's top or bottom, and at its sides, to 0 further in. Signatures keep to the edges."""
+    down, across = (torch.arange(side, device=device) for side in (height, width))
+    down, across = ((1 - ramp.minimum(ramp.flip(0)) / _EDGE_REACH).clamp(min=0) for ramp in (down, across))
+    return torch.stack(torch.meshgrid(down, across, indexing="ij"))
 
 
 def cell_centres(features: Tensor, stride: int) -> Tensor:

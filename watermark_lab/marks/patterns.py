@@ -17,15 +17,17 @@ from watermark_lab.sampling import pick
 class Typecase:
     """The fonts and symbols that one split may use."""
 
-    def __init__(self, fonts: Sequence[Font], symbols: Sequence[tuple[Font, str]]) -> None:
-        self.symbols = symbols
+    def __init__(
+        self, fonts: Sequence[Font], symbols: Sequence[tuple[Font, str]], forms: tuple[str, ...] = wording.BRANDS
+    ) -> None:
+        self.symbols, self.forms = symbols, forms
         self.fonts = {
             script: [font for font in fonts if font.covers(letters)] for script, letters in wording.ALPHABETS.items()
         }
 
     def text(self, rng: np.random.Generator, size: int, script: str = "latin") -> np.ndarray:
         script = script if self.fonts[script] else "latin"
-        words = wording.phrase(rng, script)
+        words = wording.phrase(rng, script, self.forms)
         if script == "latin" and rng.random() < 0.1:
             words = " ".join(words[:12])
         font = pick(rng, self.fonts[script] or packaged_fonts())

@@ -7,13 +7,15 @@ from watermark_lab.marks import styles, wording
 from watermark_lab.marks.blending import Layer, from_rgba, overlap, painted
 from watermark_lab.marks.fonts import all_fonts, icons
 from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
-from watermark_lab.marks.placing import rotated, scaled, tiled
+from watermark_lab.marks.placing import bordered, rotated, scaled, tiled
 from watermark_lab.marks.sample import Sample
 from watermark_lab.marks.scenery import as_document, with_sign
 from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.sampling import SPLITS, Split, log_uniform, pick
 
-_LAYOUTS = {"free": 0.65, "corner": 0.21, "tiled": 0.115, "lines": 0.025}
+_LAYOUTS = {"free": 0.57, "corner": 0.3, "tiled": 0.11, "lines": 0.02}
+_KINDS = ("text", "two lines", "stamp", "emblem", "logo")
+_LOGO_SHARES, _SIGNATURE_SHARES = (0.35, 0.06, 0.05, 0.26, 0.28), (0.62, 0.11, 0.03, 0.05, 0.19)
 _LEAST_CHANGE = 0.04  # mean, under a mark, as a share of the range from black to white
 
 
@@ -21,12 +23,15 @@ class WildRecipe:
     def __init__(self, fonts: str | None = None, logos: str | None = None) -> None:
         own_fonts = split_by_name(all_fonts(fonts), lambda font: font.name, held_out=0.05)
         symbols = split_by_name(icons(), lambda symbol: symbol[1], held_out=0.05)
-        self.typecases = {split: Typecase(own_fonts[split], symbols[split]) for split in SPLITS}
+        forms = wording.BRANDS + wording.CAPTIONS
+        self.typecases = {split: Typecase(own_fonts[split], symbols[split], forms) for split in SPLITS}
         self.logos = split_by_name(logos_in(logos) if logos else (), lambda path: path.name)
 
     def mark(self, photo: np.ndarray, marks: int, split: Split, rng: np.random.Generator) -> Sample:
         if split == "train" and rng.random() < 0.15:  # More scenes from the same photos.
             photo = np.ascontiguousarray(np.rot90(photo, int(rng.integers(1, 4))))
+        if split == "train" and rng.random() < 0.4:
+            photo = _stretched(photo, rng)
         if (scenery := rng.random()) < 0.16:
             photo = (with_sign if scenery < 0.1 else as_document)(photo, self.typecases[split], rng)
         sample = Sample.unmarked(photo)
@@ -46,14 +51,14 @@ class WildRecipe:
             _add_visibly(sample, layer, *spot, 1 if rng.random() < 0.1 else rng.triangular(0.15, 0.42, 0.95))
 
     def _add_corner(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
-        layer = self._design(sample, log_uniform(rng, 0.024, 0.075), split, rng, dress=0.55)
+        layer = self._design(sample, log_uniform(rng, 0.02, 0.07), split, rng, dress=0.45, shares=_SIGNATURE_SHARES)
         layer = _fitted(rotated(layer, 90 if rng.random() < 0.05 else 0), sample)
         room = np.subtract(sample.mask.shape, layer.shape[:2])
-        margin = np.minimum(rng.integers(0, 25, 2), room)
+        margin = np.minimum(rng.integers(pick(rng, [6, 16, 25, 60]), size=2), room)
         y = pick(rng, [margin[0], room[0] - margin[0], room[0] - margin[0]])
         x = pick(rng, [margin[1], margin[1], room[1] // 2, room[1] - margin[1], room[1] - margin[1]])
         if sample.is_free(int(x), int(y), layer.shape):
-            _add_visibly(sample, layer, int(x), int(y), min(1, rng.uniform(0.35, 1.2)))
+            _add_visibly(sample, layer, int(x), int(y), min(1, rng.uniform(0.3, 1.3)))
 
     def _add_tiled(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
         layer = _fitted(self._design(sample, log_uniform(rng, 0.03, 0.09), split, rng, dress=0.2), sample, 0.5)
@@ -75,12 +80,20 @@ class WildRecipe:
         layer[top : top + centre.shape[0], left : left + centre.shape[1]] = centre
         _add_all_over(sample, layer, rng)
 
-    def _design(self, sample: Sample, height: float, split: Split, rng: np.random.Generator, dress: float) -> Layer:
+    def _design(
+        self,
+        sample: Sample,
+        height: float,
+        split: Split,
+        rng: np.random.Generator,
+        dress: float,
+        shares: tuple[float, ...] = _LOGO_SHARES,
+    ) -> Layer:
         """A mark whose letters are about `height` of the photo's side."""
         typecase, colour = self.typecases[split], styles.ink(rng)
         size = max(9, round(height * np.sqrt(sample.mask.size)))
         # Drawn larger and shrunk, or hinted to the pixel grid: programs do both.
-        zoom = rng.uniform(1.3, 2) if size < 40 and rng.random() < 0.5 else 1
+        zoom = rng.uniform(1.3, 2) if size < 40 and rng.random() < 0.65 else 1
         size = round(size * zoom)
 
         def text(size: int) -> np.ndarray:
@@ -94,7 +107,7 @@ class WildRecipe:
             shape = framed(shape, rng) if rng.random() < 0.15 else shape
             return styles.many_coloured(shape, rng) if rng.random() < 0.25 else painted(shape, colour)
 
-        kind = rng.choice(["text", "two lines", "stamp", "emblem", "logo"], p=(0.35, 0.06, 0.05, 0.26, 0.28))
+        kind = rng.choice(_KINDS, p=shares)
         if kind == "emblem":
             layer = emblem(int(size * rng.uniform(1.5, 3.6)))
         else:
@@ -108,7 +121,15 @@ class WildRecipe:
                 axis = int(rng.random() < 0.6)
                 layer = joined(emblem(int(size * rng.uniform(1, 3.2 - 1.2 * axis))), layer, size // 4, axis)
         layer = styles.dressed(layer, colour, max(1, round(size * rng.uniform(0.025, 0.07))), rng, dress)
-        return scaled(layer, 1 / zoom)
+        layer = scaled(layer, 1 / zoom)
+        if rng.random() < 0.2:  # A mark that was resized with its photo is no sharper than the scene.
+            layer = cv2.GaussianBlur(bordered(layer, 1), (3, 3), rng.uniform(0.35, 0.7))
+        return layer
+
+
+def _stretched(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    across, down = rng.uniform(0.85, 1.25) * rng.uniform(0.87, 1.13, 2)
+    return cv2.resize(photo, None, fx=across, fy=down, interpolation=cv2.INTER_CUBIC)
 
 
 def _fitted(layer: Layer, sample: Sample, share: float = 0.88) -> Layer:

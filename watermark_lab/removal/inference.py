@@ -123,7 +123,8 @@ class Remover:
         with inference(self.network) as device:
             image = pad_to_multiple(to_tensor(pixels, device), self.size_multiple)
             output = self.network(image, partial(_agreed_by_repeats, image)) if tiled else self.network(image)
-            alpha = output.get("alpha", (output["image"] - image).abs().amax(dim=1, keepdim=True).clamp(max=1))
+            if (alpha := output.get("alpha")) is None:
+                alpha = (output["image"] - image).abs().amax(dim=1, keepdim=True).clamp(max=1)
             contrast = output.get("contrast", alpha.new_ones(alpha.shape))
         alpha, contrast = (x[0, 0, :height, :width].float().cpu().numpy() for x in (alpha, contrast))
         return _Prediction(to_pixels(output["image"])[0, :height, :width], alpha, contrast)

@@ -21,7 +21,7 @@ from watermark_lab.networks import load_network
 
 # What each task's networks give that is of use outside training.
 _OUTPUTS = {
-    "detection": ("boxes", "scores", "certainty"),
+    "detection": ("boxes", "scores"),
     "removal": ("image", "alpha"),
     "retrieval": ("density",),
 }
@@ -67,7 +67,7 @@ class _WithNamedOutputs(nn.Module):
         return {name: output[name] for name in self.names if name in output}
 
     def example(self, batch: int, rows: int, columns: int) -> Tensor:
-        unit = self.multiple * -(-16 // self.multiple)
+        unit = self.multiple * -(-15 // self.multiple)  # odd, for a network that takes any size
         return torch.rand(batch, 3, rows * unit, columns * unit, generator=torch.Generator().manual_seed(0))
 
 

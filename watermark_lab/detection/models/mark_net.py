@@ -2,14 +2,27 @@
 
 Every cell inside a mark predicts the distance to each of the box's four edges, and how sure it is of each. The cells
 then vote, so the ends of a long line of text are placed by the cells that are next to them. A second output finds
-marks that run all over a picture, and a third, used only in training, outlines the strokes.
+marks that run all over a picture, and a third outlines the strokes. With `judge`, a second stage decides on each box.
 """
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from watermark_lab.detection.network import DetectionNetwork, cell_centres, freeze_stem
+from watermark_lab.detection.judge import Judge, judge_losses
+from watermark_lab.detection.network import (
+    ALL_OVER,
+    COVERAGE,
+    NEARNESS,
+    UNCLEAR,
+    DetectionNetwork,
+    cell_centres,
+    edge_nearness,
+    freeze_stem,
+)
+from watermark_lab.detection.proposals import iou, proposed
 from watermark_lab.encoder import Encoder, conv_block, doubled
 from watermark_lab.networks import read_weights
 
@@ -19,7 +32,9 @@ _OUTPUTS = {"score": 1, "distances": 4, "spreads": 4, "all_over": 1, "strokes": 
 
 
 class MarkNet(DetectionNetwork):
-    def __init__(self, pretrained: bool | str, width: int, working_side: int) -> None:
+    size_multiple = 1
+
+    def __init__(self, pretrained: bool | str, width: int, working_side: int, judge: bool = False) -> None:
         """`pretrained` may name the weights of a `matte_net`, whose encoder has learnt what marks look like."""
         super().__init__(working_side)
         self.encoder = Encoder(pretrained is True)
@@ -37,38 +52,79 @@ class MarkNet(DetectionNetwork):
         predict.weight.data.mul_(0.2)
         predict.bias = nn.Parameter(torch.tensor([-4.0] + [3.3] * 4 + [2.5] * 4 + [-2.0] + [-3.0] * 4))
         self.head = nn.Sequential(conv_block(width, width), conv_block(width, width), predict)
+        self.judge = Judge(width + eighth, hints=4, stride=_STRIDE) if judge else None
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
-        raw, boxes = self._raw(image)
+        cells = self._cells(image)
+        boxes, scores = cells.proposals()
+        if self.judge:
+            nearness = edge_nearness(image.shape[2], image.shape[3], image.device).expand(image.shape[0], -1, -1, -1)
+            _, boxes, presence, fit = self.judge(cells.features, cells.hints(nearness), boxes, scores)[-1]
+            scores = (scores * presence.sigmoid() * fit.sigmoid()) ** (1 / 3)  # Each errs on other scenes.
         whole = torch.cat([boxes.new_zeros(2), boxes.new_ones(1) * image.shape[3], boxes.new_ones(1) * image.shape[2]])
-        certainty = (-2 * raw["spreads"]).exp()
-        scores, all_over = raw["score"][..., 0].sigmoid(), raw["all_over"].sigmoid().mean(dim=1)
+        all_over = cells.outputs["all_over"].sigmoid().mean(dim=(2, 3))
         # One repeat of a tiled mark may score higher than the tiling, and would then suppress it.
         all_over = torch.where(all_over > _TILED, all_over.maximum(scores.amax(dim=1, keepdim=True)), all_over)
         return {
             "boxes": torch.cat([whole.expand(image.shape[0], 1, 4), boxes], dim=1),
             "scores": torch.cat([all_over, scores], dim=1),
-            "certainty": F.pad(certainty, (0, 0, 1, 0), value=1.0),
         }
 
     def losses(self, image: Tensor, boxes: list[Tensor], maps: Tensor) -> dict[str, Tensor]:
-        raw, predicted = self._raw(image)
-        all_over = F.avg_pool2d(maps[:, 1:], _STRIDE)
-        centres = cell_centres(all_over, _STRIDE)
-        all_over = all_over.flatten(1)
+        cells = self._cells(image)
+        terms = cells.losses(boxes, maps)
+        if self.judge:
+            verdicts = self.judge(cells.features, cells.hints(maps[:, NEARNESS]), *cells.proposals())
+            first, second = (judge_losses(verdict, boxes, maps[:, UNCLEAR]) for verdict in verdicts)
+            terms |= {name: (first[name] + second[name]) / 2 for name in first}
+        return terms
+
+    def _cells(self, image: Tensor) -> "_Cells":
+        _, _, eighth, sixteenth = self.encoder(image)
+        x = self.at_16(sixteenth)
+        wide = self.to_32(x)
+        for block in self.context:
+            wide = wide + block(wide)
+        first, second, predict = self.head
+        x = second(first(_added(self.back_16(_added(wide, x)), self.skip_8(eighth))))
+        outputs = dict(zip(_OUTPUTS, predict(x).float().split([*_OUTPUTS.values()], dim=1), strict=True))
+        # A cell's centre may lie up to half a cell outside a thin mark.
+        centres, distances = cell_centres(x, _STRIDE), _rows(outputs["distances"]).clamp(max=7).exp() - _STRIDE
+        boxes = torch.cat([centres - distances[..., :2], centres + distances[..., 2:]], dim=2)
+        return _Cells(torch.cat([x, eighth], dim=1), outputs, boxes)
+
+
+class _Cells(NamedTuple):
+    features: Tensor
+    outputs: dict[str, Tensor]  # maps
+    boxes: Tensor  # N × cells × 4
+
+    @torch.no_grad()
+    def proposals(self) -> tuple[Tensor, Tensor]:
+        return proposed(self.outputs["score"].sigmoid(), self.boxes, (-2 * _rows(self.outputs["spreads"])).exp())
+
+    @torch.no_grad()
+    def hints(self, nearness: Tensor) -> Tensor:
+        strokes = self.outputs["strokes"].sigmoid().mean(dim=1, keepdim=True)
+        return 2 * torch.cat([self.outputs["score"].sigmoid(), strokes, nearness[..., ::_STRIDE, ::_STRIDE]], dim=1)
+
+    def losses(self, boxes: list[Tensor], maps: Tensor) -> dict[str, Tensor]:
+        raw, predicted = {name: _rows(output) for name, output in self.outputs.items()}, self.boxes
+        all_over, unclear = F.avg_pool2d(maps[:, [ALL_OVER, UNCLEAR]], _STRIDE).flatten(2).unbind(dim=1)
+        centres = cell_centres(self.features, _STRIDE)
         true, weight = map(torch.stack, zip(*(_assigned(centres, some) for some in boxes), strict=True))
-        weight = weight * (all_over < 0.5)
+        weight = weight * (unclear < 0.25)
         inside, marks = weight > 0, weight.sum().clamp(min=1)
 
-        overlap = _iou(predicted[inside], true[inside])
+        overlap = iou(predicted[inside], true[inside])
         spreads, miss = raw["spreads"][inside].clamp(min=-1), (predicted[inside] - true[inside]).abs()
         # The score learns the IoU that its cell reaches, with easy cells weighted down (quality focal loss).
         logits = raw["score"][..., 0]
         wanted = torch.zeros_like(logits).masked_scatter(inside, overlap.detach().sqrt())
         focal = F.binary_cross_entropy_with_logits(logits, wanted, reduction="none") * (logits.sigmoid() - wanted) ** 2
         # A small mark's few cells count for more, but not fully, since they must outweigh the background around them.
-        emphasis = torch.where(inside, (64 * weight).sqrt(), 1 - all_over)
-        strokes = F.pixel_unshuffle(F.avg_pool2d(maps[:, :1], _STRIDE // 2), 2).flatten(2).transpose(1, 2)
+        emphasis = torch.where(inside, (64 * weight).sqrt(), unclear < 0.25)
+        strokes = _rows(F.pixel_unshuffle(F.avg_pool2d(maps[:, [COVERAGE]], _STRIDE // 2), 2))
         return {
             "score": (focal * emphasis).sum() / (24 * len(boxes)),
             "iou": 2 * (weight[inside] * (1 - overlap)).sum() / marks,
@@ -77,18 +133,13 @@ class MarkNet(DetectionNetwork):
             "strokes": 10 * F.binary_cross_entropy_with_logits(raw["strokes"], strokes),
         }
 
-    def _raw(self, image: Tensor) -> tuple[dict[str, Tensor], Tensor]:
-        """Each output as N × cells × channels, and the box that each cell predicts."""
-        _, _, eighth, sixteenth = self.encoder(image)
-        x = self.at_16(sixteenth)
-        wide = self.to_32(x)
-        for block in self.context:
-            wide = wide + block(wide)
-        maps = self.head(doubled(self.back_16(x + doubled(wide))) + self.skip_8(eighth)).float()
-        raw = dict(zip(_OUTPUTS, maps.flatten(2).transpose(1, 2).split([*_OUTPUTS.values()], dim=2), strict=True))
-        # A cell's centre may lie up to half a cell outside a thin mark.
-        centres, distances = cell_centres(maps, _STRIDE), raw["distances"].clamp(max=7).exp() - _STRIDE
-        return raw, torch.cat([centres - distances[..., :2], centres + distances[..., 2:]], dim=2)
+
+def _rows(maps: Tensor) -> Tensor:
+    return maps.flatten(2).transpose(1, 2)
+
+
+def _added(coarse: Tensor, fine: Tensor) -> Tensor:
+    return doubled(coarse).narrow(2, 0, fine.shape[2]).narrow(3, 0, fine.shape[3]) + fine
 
 
 def _assigned(centres: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
@@ -99,13 +150,6 @@ def _assigned(centres: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
     inside = ((centres[:, None] - middle).abs() <= half).all(dim=2)
     weight, owner = (inside / inside.sum(dim=0).clamp(min=1)).max(dim=1)
     return boxes[owner], weight
-
-
-def _iou(first: Tensor, second: Tensor) -> Tensor:
-    """Of boxes in pairs."""
-    shared = torch.cat([first[:, :2].maximum(second[:, :2]), first[:, 2:].minimum(second[:, 2:])], dim=1)
-    both, one, other = ((box[:, 2:] - box[:, :2]).clamp(min=1e-3).prod(dim=1) for box in (shared, first, second))
-    return both / (one + other - both)
 
 
 build = MarkNet

@@ -1,0 +1,2 @@
+defaults: [mark_net, _self_]
+judge: true
