@@ -31,7 +31,7 @@ class Standardise(nn.Module):
         self.register_buffer("std", torch.tensor(IMAGENET_STD).view(3, 1, 1), persistent=False)
 
     def forward(self, image: Tensor) -> Tensor:
-        return (image - self.mean) / self.std
+        return (image - self.mean).div_(self.std)
 
 
 class _Residual(nn.Module):
@@ -45,7 +45,7 @@ class _Residual(nn.Module):
         self.downsample = conv_block(inputs, outputs, 1, stride)[:2] if stride > 1 else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
-        return (self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_())) + self.downsample(x)).relu_()
+        return self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_())).add_(self.downsample(x)).relu_()
 
 
 class Encoder(nn.Module):

@@ -44,10 +44,11 @@ class Detector:
     def find(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
         """For uint8 RGB pictures of any sizes. Only those of one size share a batch, so none affects another."""
         shrunk = [shrink(picture, self.working_side) for picture in pictures]
-        by_size, found = defaultdict(list), {}
+        batches, found = defaultdict(list), {}
+        alone = next(self.network.parameters()).is_cpu  # A batch outgrows a CPU's cache, which costs a tenth.
         for number, picture in enumerate(shrunk):
-            by_size[picture.shape[:2]].append(number)
-        for size, numbers in by_size.items():
+            batches[picture.shape[:2], number if alone else None].append(number)
+        for (size, _), numbers in batches.items():
             with inference(self.network) as device:
                 batch = to_tensor(np.stack([shrunk[number] for number in numbers]), device)
                 output = self.network(pad_to_multiple(batch, self.network.size_multiple))

@@ -21,10 +21,12 @@ def proposed(scores: Tensor, boxes: Tensor, certainty: Tensor) -> tuple[Tensor, 
     cells = F.pad(peaks.flatten(1), (0, _PROPOSALS)).topk(_PROPOSALS, dim=1).indices
     voted = F.pad(boxes, (0, 0, 0, _PROPOSALS)).gather(1, cells[..., None].expand(-1, -1, 4))
     weights = certainty * scores.flatten(1)[..., None].clamp(min=1e-3) ** 4
+    ballots = torch.cat([weights * boxes, weights], dim=2)
+    rivals = boxes.mT.contiguous().mT[:, None]  # Each edge is read on its own, which is faster from adjacent memory.
     for _ in range(_VOTING_ROUNDS):
-        voters = (iou(voted[:, :, None], boxes[:, None]) > _VOTING_IOU).to(boxes.dtype)
+        voters = (iou(voted[:, :, None], rivals) > _VOTING_IOU).to(boxes.dtype)
         with torch.autocast(boxes.device.type, enabled=False):  # Half precision cannot hold a pixel's position.
-            total, count = (voters @ torch.cat([weights * boxes, weights], dim=2)).chunk(2, dim=2)
+            total, count = (voters @ ballots).chunk(2, dim=2)
         voted = torch.where(count > 0, total / count.clamp(min=1e-30), voted)
     return voted, (voters * scores.flatten(2)).amax(dim=2)
 
