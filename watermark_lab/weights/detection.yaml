@@ -1,4 +1,4 @@
-seed: 12
+seed: 22
 task:
   name: detection
   data_packages:
@@ -38,6 +38,7 @@ model:
   pretrained: false
   width: 64
   working_side: 512
+  judge: true
 data:
   recipe:
     _target_: watermark_lab.marks.wild_recipe.WildRecipe
@@ -50,12 +51,12 @@ data:
   photos:
     _target_: watermark_lab.marks.photos.folder_photos
     root: ???
-    longest_side: 512
+    longest_side: 640
   root: ???
-  longest_side: 512
+  longest_side: 640
 optim:
   method: muon
-  lr: 0.0015
+  lr: 0.0012
   betas:
   - 0.9
   - 0.99
@@ -70,16 +71,16 @@ optim:
   - - 1
     - 0.01
 loader:
-  batch_size: 5
+  batch_size: 8
   workers: auto
 trainer:
   accelerator: auto
-  strategy: ddp
-  devices: auto
+  strategy: auto
+  devices: 1
   num_nodes: 1
   precision: auto
-  max_steps: null
-  max_time: 00:01:05:00
+  max_steps: 30000
+  max_time: 00:01:52:00
   val_check_interval: 4000
   log_every_n_steps: 5
   gradient_clip_val: 5.0

@@ -1,4 +1,4 @@
-seed: 11
+seed: 21
 task:
   name: removal
   data_packages:
@@ -49,7 +49,7 @@ data:
   longest_side: 512
 optim:
   method: muon
-  lr: 0.0015
+  lr: 0.0012
   betas:
   - 0.9
   - 0.99
@@ -64,19 +64,19 @@ optim:
   - - 1
     - 0.01
 loader:
-  batch_size: 9
+  batch_size: 14
   workers: auto
 trainer:
   accelerator: auto
-  strategy: ddp
-  devices: auto
+  strategy: auto
+  devices: 1
   num_nodes: 1
   precision: auto
-  max_steps: null
-  max_time: 00:01:06:00
+  max_steps: 30000
+  max_time: 00:02:15:00
   val_check_interval: 2000
   log_every_n_steps: 5
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1
-weights: ???
+weights: shipped
 compile: true
