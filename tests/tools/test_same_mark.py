@@ -89,7 +89,6 @@ def test_the_command_removes_a_shared_mark_and_copies_a_clean_picture(tool, scen
     assert Path("out/14.png").read_bytes() == Path("in/14.png").read_bytes()
 
 
-@pytest.mark.xfail(strict=True, reason="the shipped detector takes this photo's lattice masts for marks")
 def test_clean_pictures_of_masts_are_left_alone(scenes):
     assert not any(result.changed for result in remove(scenes[14:]))
 

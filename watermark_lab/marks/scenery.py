@@ -7,7 +7,7 @@ from watermark_lab.marks import styles, wording
 from watermark_lab.marks.blending import blend, over, overlap, painted
 from watermark_lab.marks.fonts import packaged_fonts
 from watermark_lab.marks.patterns import Typecase, joined
-from watermark_lab.marks.placing import bordered
+from watermark_lab.marks.placing import bordered, scaled
 from watermark_lab.sampling import log_uniform, pick
 
 
@@ -48,12 +48,17 @@ def as_document(photo: np.ndarray, typecase: Typecase, rng: np.random.Generator)
         font.draw(f"{wording.name(rng)} {wording.name(rng).lower()[: rng.integers(2, 6)]}", size) for _ in range(6)
     ]
     page, margin = np.zeros((height, width), np.uint8), int(rng.integers(30))
-    for y in range(margin, height, round(size * rng.uniform(1.1, 1.9))):
-        x, end = margin, width * rng.choice([1, rng.random()], p=(0.75, 0.25))
+    y, leading = int(rng.integers(30)), rng.uniform(1.1, 1.9)
+    while y < height:
+        # A heading stands apart like a signature, but belongs to the page.
+        heading = rng.random() < (0.6 if y < 30 else 0.1)
+        zoom = rng.uniform(1.1, 1.9) if heading else 1
+        x, end = margin, width * (0.7 * rng.random() if heading or rng.random() < 0.25 else 1)
         while x < end:
-            word = pick(rng, words)
+            word = scaled(pick(rng, words), zoom)
             in_page, in_word = overlap(page.shape, word.shape, x, y)
             page[in_page], x = np.maximum(page[in_page], word[in_word]), x + word.shape[1] + size // 3
+        y += round(size * (leading * zoom + heading * rng.random()))
     tilt = cv2.getRotationMatrix2D((width / 2, height / 2), pick(rng, [0, rng.normal(0, 2)]), 1)
     text = cv2.GaussianBlur(cv2.warpAffine(page, tilt, (width, height)), (3, 3), rng.uniform(0.2, 0.8))
 

@@ -112,14 +112,17 @@ class WildRecipe:
             layer = emblem(int(size * rng.uniform(1.5, 3.6)))
         else:
             shape = text(size)
-            if kind == "two lines":
-                shape = joined(shape, text(max(9, int(size * rng.uniform(0.4, 0.9)))), size // 5, axis=0)
+            if kind == "two lines" or (kind == "logo" and rng.random() < 0.2):
+                second = text(max(9, int(size * min(1, rng.uniform(0.4, 1.4)))))
+                shape = joined(shape, second, int(size * rng.uniform(0.1, 0.8)), axis=0)
             elif kind == "stamp":
                 shape = framed(shape, rng)
             layer = styles.graded(shape, rng) if rng.random() < 0.05 else painted(shape, colour)
             if kind == "logo":
                 axis = int(rng.random() < 0.6)
-                layer = joined(emblem(int(size * rng.uniform(1, 3.2 - 1.2 * axis))), layer, size // 4, axis)
+                layer = joined(
+                    emblem(int(size * rng.uniform(1, 3.2 - 1.2 * axis))), layer, int(size * rng.uniform(0.1, 0.6)), axis
+                )
         layer = styles.dressed(layer, colour, max(1, round(size * rng.uniform(0.025, 0.07))), rng, dress)
         layer = scaled(layer, 1 / zoom)
         if rng.random() < 0.2:  # A mark that was resized with its photo is no sharper than the scene.

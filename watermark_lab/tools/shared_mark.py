@@ -21,7 +21,7 @@ from watermark_lab.removal.same_mark import (
 from watermark_lab.tools.detect import Finder
 
 _HINT_SCORE = 0.05  # a weak box still makes a good start, since a wrong one only costs time
-_EXACT_LEFTOVER = 0.2
+_EXACT_LEFTOVER = 0.1  # a few letters that different words share can fit as well as 0.18
 _PICTURES_CHECKED = 7
 
 
