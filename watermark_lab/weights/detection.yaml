@@ -1,4 +1,4 @@
-seed: 22
+seed: 23
 task:
   name: detection
   data_packages:
@@ -46,8 +46,8 @@ data:
     logos: ???
   _target_: watermark_lab.marks.generated.GeneratedSource
   sizes:
-    val: 600
-    test: 200
+    val: 8
+    test: 4
   photos:
     _target_: watermark_lab.marks.photos.folder_photos
     root: ???
@@ -56,7 +56,7 @@ data:
   longest_side: 640
 optim:
   method: muon
-  lr: 0.0012
+  lr: 0.00015
   betas:
   - 0.9
   - 0.99
@@ -79,11 +79,11 @@ trainer:
   devices: 1
   num_nodes: 1
   precision: auto
-  max_steps: 30000
-  max_time: 00:01:52:00
+  max_steps: null
+  max_time: 00:00:04:00
   val_check_interval: 4000
   log_every_n_steps: 5
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1
-weights: ???
+weights: shipped
 compile: false
