@@ -81,7 +81,7 @@ def test_shots_of_one_scene_are_not_taken_for_a_mark(scenes):
 def test_the_command_removes_a_shared_mark_and_copies_a_clean_picture(tool, scenes, error_under_mark):
     pictures = stamped(scenes[:14])
     Path("in").mkdir()
-    for number, picture in enumerate([*pictures, scenes[0]]):
+    for number, picture in enumerate([*pictures, scenes[14]]):
         Image.fromarray(picture).save(f"in/{number:02}.png")
     done = tool("remove in --out out --same-mark --json")
     assert [row["method"] for row in done.rows] == ["same-mark"] * 14 + [None]

@@ -38,12 +38,8 @@ class DetectionDataModule(TaskDataModule):
     def training_sample(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Crops side by side on a canvas, so that no work goes to padding: its pixels, boxes and maps."""
         height, width = self.canvases[index // self.batch_size % len(self.canvases)]
-        pixels, maps, boxes, x = (
-            np.zeros((height, width, 3), np.uint8),
-            np.zeros((height, width, MAPS), np.uint8),
-            [],
-            0,
-        )
+        pixels, maps = np.zeros((height, width, 3), np.uint8), np.zeros((height, width, MAPS), np.uint8)
+        boxes, x = [], 0
         rng = sample_rng(self.seed, "train", index, purpose=1)
         for piece in range(_MOST_PER_CANVAS):
             sample = self.evaluation_sample("train", index * _MOST_PER_CANVAS + piece)

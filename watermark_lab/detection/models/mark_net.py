@@ -114,7 +114,8 @@ class _Cells(NamedTuple):
         all_over, unclear = F.avg_pool2d(maps[:, [ALL_OVER, UNCLEAR]], _STRIDE).flatten(2).unbind(dim=1)
         centres = cell_centres(self.features, _STRIDE)
         true, weight = map(torch.stack, zip(*(_assigned(centres, some) for some in boxes), strict=True))
-        weight = weight * (unclear < 0.25)
+        clear = unclear < 0.25
+        weight = weight * clear
         inside, marks = weight > 0, weight.sum().clamp(min=1)
 
         overlap = iou(predicted[inside], true[inside])
@@ -124,7 +125,7 @@ class _Cells(NamedTuple):
         wanted = torch.zeros_like(logits).masked_scatter(inside, overlap.detach().sqrt())
         focal = F.binary_cross_entropy_with_logits(logits, wanted, reduction="none") * (logits.sigmoid() - wanted) ** 2
         # A small mark's few cells count for more, but not fully, since they must outweigh the background around them.
-        emphasis = torch.where(inside, (64 * weight).sqrt(), unclear < 0.25)
+        emphasis = torch.where(inside, (64 * weight).sqrt(), clear)
         strokes = _rows(F.pixel_unshuffle(F.avg_pool2d(maps[:, [COVERAGE]], _STRIDE // 2), 2))
         return {
             "score": (focal * emphasis).sum() / (24 * len(boxes)),
