@@ -1,7 +1,7 @@
 # The shipped remover. Needs data.root=PHOTOS, data.recipe.fonts=FONTS and data.recipe.logos=LOGOS; see docs/models.md.
 defaults:
   - override /task: removal
-  - override /model: refined_matte_net
+  - override /model: guided_matte_net
   - override /loss: matte
   - override /data: folder
   - override /data/recipe: wild
@@ -9,6 +9,7 @@ defaults:
 compile: true
 task:
   crop: [128, 128]
+  large_crop: [192, 224] # so that an emblem is seen whole, and with its name
   crops_per_photo: 1 # the network pools one colour and opacity over a crop
   monitor: {metric: val/image_psnr}
   headline: [input_image_psnr, image_psnr, image_gain, rmsew]
@@ -16,11 +17,11 @@ task:
 data:
   sizes: {val: 128, test: 128}
 loader:
-  batch_size: 9
+  batch_size: 10
 optim:
   method: muon
-  lr: 1.5e-3
+  lr: 9.0e-4
   weight_decay: 0.05
-  schedule: [[0, 0.02], [0.01, 1], [0.3, 1], [1, 0.01]]
+  schedule: [[0, 0.02], [0.01, 1], [0.2, 1], [1, 0.01]]
 trainer:
   val_check_interval: 2000

@@ -65,8 +65,10 @@ class Encoder(nn.Module):
             state = pretrained_backbone("resnet18.tv_in1k", pretrained=True).state_dict()
             self.load_state_dict({name: state[name] for name in self.state_dict()})
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def forward(self, image: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """`hint` is added to the features at stride 4."""
         half = self.bn1(self.conv1(self.standardise(image))).relu_()
         quarter = self.layer1(F.max_pool2d(half, 3, 2, 1))
+        quarter = quarter if hint is None else quarter + hint
         eighth = self.layer2(quarter)
         return half, quarter, eighth, self.layer3(eighth)

@@ -31,3 +31,10 @@ def test_a_new_refining_stage_changes_nothing_and_both_mattes_learn(with_fixed_w
     assert refined.matting.head.weight.grad.any() and refined.refining.head.weight.grad is None
     sum(terms.values()).backward()
     assert refined.refining.head.weight.grad.any()
+
+
+def test_an_empty_guide_is_no_guide_and_a_box_is_heeded(with_fixed_weights):
+    network = with_fixed_weights("removal", SPEC | {"guided": True})
+    empty, boxed = (network(IMAGE, guide=torch.full((1, 2, 16, 16), value))["image"] for value in (0.0, 1.0))
+    torch.testing.assert_close(empty, network(IMAGE)["image"])
+    assert not torch.allclose(empty, boxed, atol=1e-5)

@@ -5,11 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from watermark_lab.errors import InputError
-from watermark_lab.marks.sample import Sample, Source, sample_rng
+from watermark_lab.marks.sample import Sample, Source, box_areas, sample_rng
 from watermark_lab.networks import load_network
-from watermark_lab.removal.patches import patch_around
+from watermark_lab.removal.guide import as_detected, box_guide
+from watermark_lab.removal.patches import ALL_OVER, patch_around
 from watermark_lab.sampling import Split
 from watermark_lab.training.datamodule import TaskDataModule
+
+_LARGE_EVERY = 3  # batches
+_THICK = 64  # pixels, from which a mark is worth a large crop
+_TRIES = 8  # at finding such a mark
+_UNGUIDED = 0.12  # of the crops, since a user's mask and a second pass come without a box
 
 
 class RemovalDataModule(TaskDataModule):
@@ -23,12 +29,13 @@ class RemovalDataModule(TaskDataModule):
         crop: Sequence[int] | None,
         crops_per_photo: int,
         detector: str | None,
+        large_crop: Sequence[int] | None = None,
     ) -> None:
         super().__init__(batch_size, workers)
         if crop is None and batch_size > 1:
             raise InputError("whole patches differ in size, so task.crop=null needs loader.batch_size=1")
         self.source, self.seed, self.enlarge, self.crop = source, seed, enlarge, crop
-        self.crops_per_photo = crops_per_photo
+        self.crops_per_photo, self.large_crop = crops_per_photo, large_crop
         self._recent: dict[int, tuple[Sample, np.ndarray]] = {}
         self.detector = None
         if detector is not None:
@@ -38,15 +45,15 @@ class RemovalDataModule(TaskDataModule):
             self.detector = Detector(load_network("detection", detector).cpu())
 
     def training_sample(self, index: int) -> dict[str, np.ndarray]:
-        """Neighbouring indices take different marks of one photo, since decoding it is most of the work."""
-        photo, turn = divmod(index, self.crops_per_photo)
-        if photo not in self._recent:
-            self._recent = {photo: self._marked("train", photo, self.crops_per_photo)}
-        sample, boxes = self._recent[photo]
         rng = sample_rng(self.seed, "train", index, purpose=1)
-        # A mark that the detector misses still has something to teach.
-        boxes = boxes if len(boxes) else sample.boxes
-        window = patch_around(boxes[turn % len(boxes)], sample.mask.shape, self.enlarge)
+        large = self.large_crop is not None and index // self.batch_size % _LARGE_EVERY == _LARGE_EVERY - 1
+        sample, box = self._thick_mark(rng) if large else self._mark(index)
+        crop, size = self.large_crop if large else self.crop, sample.mask.shape
+        window = patch_around(box, size, 1 if large else self.enlarge)
+        if crop is None:
+            rows, columns = (np.arange(span.start, span.stop) for span in window)
+        else:
+            rows, columns = (_crop_within(*axis, rng) for axis in zip(window, crop, size, strict=True))
         alpha = sample.mask if sample.alpha is None else sample.alpha
         planes = {
             "marked": sample.marked,
@@ -54,13 +61,28 @@ class RemovalDataModule(TaskDataModule):
             "mask": sample.mask[..., None],
             "alpha": alpha[..., None],
         }
-        if self.crop is None:
-            return {name: plane[window].copy() for name, plane in planes.items()}
-        rows, columns = (
-            _crop_within(span, side, limit, rng)
-            for span, side, limit in zip(window, self.crop, sample.mask.shape, strict=True)
-        )
-        return {name: plane.take(rows, axis=0).take(columns, axis=1) for name, plane in planes.items()}
+        known = sample.boxes[:0] if _is_all_over(box, sample) or rng.random() < _UNGUIDED else sample.boxes
+        guide = box_guide(np.array([as_detected(one, rng) for one in known]), rows, columns)
+        return {name: plane.take(rows, axis=0).take(columns, axis=1) for name, plane in planes.items()} | {
+            "guide": guide
+        }
+
+    def _mark(self, index: int) -> tuple[Sample, np.ndarray]:
+        """Neighbouring indices take different marks of one photo, since decoding it is most of the work."""
+        photo, turn = divmod(index, self.crops_per_photo)
+        if photo not in self._recent:
+            self._recent = {photo: self._marked("train", photo, self.crops_per_photo)}
+        sample, boxes = self._recent[photo]
+        # A mark that the detector misses still has something to teach.
+        boxes = boxes if len(boxes) else sample.boxes
+        return sample, boxes[turn % len(boxes)]
+
+    def _thick_mark(self, rng: np.random.Generator) -> tuple[Sample, np.ndarray]:
+        for index in rng.integers(2**62, size=_TRIES).tolist():
+            sample, box = self._mark(index)
+            if (box[2:] - box[:2]).min() >= _THICK and not _is_all_over(box, sample):
+                break
+        return sample, box
 
     def evaluation_size(self, split: Split) -> int:
         return self.source.size(split)
@@ -76,6 +98,10 @@ class RemovalDataModule(TaskDataModule):
         if self.detector is None:
             return sample, sample.boxes
         return sample, self.detector.find([sample.marked])[0].confident_boxes
+
+
+def _is_all_over(box: np.ndarray, sample: Sample) -> bool:
+    return bool(box_areas(box) > ALL_OVER * sample.mask.size)
 
 
 def _crop_within(span: slice, side: int, limit: int, rng: np.random.Generator) -> np.ndarray:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,7 +16,8 @@ from watermark_lab.marks.placing import scaled
 from watermark_lab.marks.sample import box_areas, box_around
 from watermark_lab.networks import load_network
 from watermark_lab.removal.enlarging import apply_at_full_size
-from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped
+from watermark_lab.removal.guide import box_guide
+from watermark_lab.removal.patches import ALL_OVER, PAPER_ENLARGEMENT, grouped
 from watermark_lab.removal.repeats import agreed
 
 # Networks train on pictures up to about this size. In larger ones, a mark is shrunk until it is _MARK_SIDE thick.
@@ -25,7 +26,6 @@ _MARK_SIDE = 72
 _LARGEST_PATCH = 1_500_000  # pixels that a network is given at once
 _JOINING_GAP = 11  # wider than the space between letters, so that a box that is too short loses nothing
 _OPAQUE = 0.85
-_ALL_OVER = 0.9  # of a picture in one box, from which its mark may be tiled
 _THICKEST_REPEATED = 100  # on validation, another pass over a thicker mark harms the scene as much as it helps
 
 
@@ -51,6 +51,7 @@ class Remover:
         self.network = weights if isinstance(weights, nn.Module) else load_network("removal", weights)
         self.enlarge = enlarge
         self.size_multiple: int = getattr(self.network, "size_multiple", 1)
+        self.guided: bool = getattr(self.network, "guided", False)
 
     def restore(self, pixels: np.ndarray, boxes: np.ndarray, mask: np.ndarray | None = None) -> Restoration:
         """Remove the marks in `boxes` (N×4, xyxy); or, given a `mask`, those under it, changing nothing else."""
@@ -62,7 +63,7 @@ class Remover:
             fitting = np.sqrt(_LARGEST_PATCH / result.matte[patch].size)
             scale = min(1, fitting, max(_least_scale(pixels.shape), _MARK_SIDE / _thinnest(boxes[members])))
             within = (boxes[members] - [patch[1].start, patch[0].start] * 2) * scale
-            all_over = box_areas(boxes[members]).max() > _ALL_OVER * result.matte.size
+            all_over = box_areas(boxes[members]).max() > ALL_OVER * result.matte.size
             result.guessed |= self._restore_patch(
                 result.pixels[patch],
                 result.matte[patch],
@@ -91,7 +92,7 @@ class Remover:
     ) -> bool:
         """Writes into `pixels` and `matte`, and returns whether it had to guess."""
         small = scaled(pixels, scale)
-        restored, alpha, contrast = self._all_passes(small, boxes, all_over)
+        restored, alpha, contrast = self._all_passes(small, boxes, all_over, tight=mask is None)
         guessed = bool(np.count_nonzero(alpha > _OPAQUE) > 0.2 * np.count_nonzero(alpha > 0.1))
         if mask is not None:
             marked = scaled(mask.view(np.uint8) * np.uint8(255), scale) > 0
@@ -107,8 +108,10 @@ class Remover:
             apply_at_full_size(pixels, small, restored, alpha, contrast)
         return guessed
 
-    def _all_passes(self, pixels: np.ndarray, boxes: np.ndarray, all_over: bool) -> _Prediction:
-        found = self._predict(pixels, tiled=all_over and getattr(self.network, "revisable", False))
+    def _all_passes(self, pixels: np.ndarray, boxes: np.ndarray, all_over: bool, tight: bool) -> _Prediction:
+        """Only `tight` boxes guide the network: a user's mask may be drawn loosely, or around several marks."""
+        tiled = all_over and getattr(self.network, "revisable", False)
+        found = self._predict(pixels, boxes if self.guided and tight and not all_over else None, tiled)
         found = found.sparing(_stray_changes(pixels, found.pixels, boxes), pixels)
         if _thinnest(boxes) <= _THICKEST_REPEATED:
             untouched = (found.pixels == pixels).all(axis=2)  # stays so, or each pass would eat further into the scene
@@ -118,11 +121,14 @@ class Remover:
                 found = _Prediction(more.pixels, alpha, found.contrast * more.contrast)
         return found
 
-    def _predict(self, pixels: np.ndarray, tiled: bool = False) -> _Prediction:
+    def _predict(self, pixels: np.ndarray, boxes: np.ndarray | None = None, tiled: bool = False) -> _Prediction:
         height, width = pixels.shape[:2]
         with inference(self.network) as device:
             image = pad_to_multiple(to_tensor(pixels, device), self.size_multiple)
-            output = self.network(image, partial(_agreed_by_repeats, image)) if tiled else self.network(image)
+            options: dict[str, Any] = {"revise": partial(_agreed_by_repeats, image)} if tiled else {}
+            if boxes is not None:
+                options["guide"] = to_tensor(box_guide(boxes, *map(np.arange, image.shape[2:])), device)
+            output = self.network(image, **options)
             if (alpha := output.get("alpha")) is None:
                 alpha = (output["image"] - image).abs().amax(dim=1, keepdim=True).clamp(max=1)
             contrast = output.get("contrast", alpha.new_ones(alpha.shape))

@@ -27,7 +27,8 @@ class RemovalModule(TaskModule):
     def losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         multiple = self.remover.size_multiple
         truth = {name: pad_to_multiple(to_tensor(pixels), multiple) for name, pixels in batch.items()}
-        return self.criterion(self.network(truth["marked"]), truth)
+        guide = {"guide": truth["guide"]} if self.remover.guided else {}
+        return self.criterion(self.network(truth["marked"], **guide), truth)
 
     def measure(self, case: tuple[Sample, np.ndarray], draw: bool) -> tuple[dict[str, float], np.ndarray | None]:
         sample, boxes = case

@@ -5,6 +5,7 @@ import numpy as np
 from watermark_lab.marks.blending import Window
 
 PAPER_ENLARGEMENT = 1.5
+ALL_OVER = 0.9  # of a picture in one box, from which its mark may be tiled
 _MULTIPLE = 16
 
 

@@ -93,7 +93,7 @@ def _fit_and_test(
     metrics: dict[str, float] = {}
     if config["train"]:
         if config["compile"]:
-            module.losses = torch.compile(module.losses)  # type: ignore[method-assign]
+            module.losses = torch.compile(module.losses, dynamic=False)  # type: ignore[method-assign]
         with as_input_errors("trainer", (MisconfigurationException,)):  # such as a monitored metric that is not logged
             trainer.fit(module, data, ckpt_path=last if last.exists() else config["ckpt_path"], weights_only=True)
         trainer.save_checkpoint(last)

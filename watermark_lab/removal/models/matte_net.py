@@ -4,6 +4,7 @@ A marked pixel is `(1 - alpha) * clean + alpha * colour`. The first stage predic
 candidates for free: the unblended picture, which is right under a faint mark, and a fill from the surroundings,
 which is all there is under an opaque one. Whatever the matte got wrong shows in them as a ghost, so with `refine`
 a second stage looks at them and corrects the matte. The last stage weighs the candidates and adds a correction.
+With `guided`, the encoder is also told where the box is.
 """
 
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from watermark_lab.encoder import Encoder, conv_block, doubled
+from watermark_lab.removal.guide import GUIDE_CHANNELS
 
 # Dividing by less would only amplify noise.
 _LEAST_TRANSMISSION = 0.15
@@ -34,16 +36,22 @@ class MatteNet(nn.Module):
     passes = 2  # a shadow or an outline that the first pass leaves is a mark of its own to the second
     revisable = True
 
-    def __init__(self, pretrained: bool, width: int = 32, refine: bool = False) -> None:
+    def __init__(self, pretrained: bool, width: int = 32, refine: bool = False, guided: bool = False) -> None:
         super().__init__()
         self.encoder = Encoder(pretrained)
         self.matting = _Matting(width)
         self.refining = _Refining(width) if refine else None
         self.repair = _Repair(width)
+        self.guided = guided
+        if guided:
+            self.guiding = _silent(nn.Conv2d(GUIDE_CHANNELS, Encoder.channels[1], 3, padding=1, bias=False))
 
-    def forward(self, image: Tensor, revise: Callable[[Tensor], Tensor] | None = None) -> dict[str, Tensor]:
+    def forward(
+        self, image: Tensor, revise: Callable[[Tensor], Tensor] | None = None, guide: Tensor | None = None
+    ) -> dict[str, Tensor]:
         """`revise` may change the matte before it is used: a batch of coverage, the opacity's logit, and colour."""
-        levels = self.encoder(image)
+        hint = self.guiding(F.avg_pool2d(guide, 4)) if self.guided and guide is not None else None
+        levels = self.encoder(image, hint)
         features, matte = self.matting(image, *levels)
         draft = {}
         if self.refining:
