@@ -8,9 +8,10 @@ defaults:
 model:
   pretrained: shipped # the shipped remover's encoder
 task:
-  canvases: [[160, 448], [320, 224]]
+  # Large enough to show an object of the scene whole. Their sides end at every place within a cell, as pictures' do.
+  canvases: [[256, 512], [379, 331], [283, 449], [337, 380], [246, 506], [360, 350], [299, 427], [325, 389], [268, 480], [386, 327], [303, 416]]
   marks_per_photo:
-    train: [0.15, 0.1, 0.15, 0.3, 0.3]
+    train: [0.16, 0.06, 0.04, 0.04, 0.1, 0.15, 0.15, 0.15, 0.15]
     test: [0.4, 0.5, 0.1]
   default_steps: 7000
 data:
@@ -20,8 +21,8 @@ loader:
   batch_size: 5
 optim:
   method: muon
-  lr: 1.5e-3
+  lr: 8.0e-4
   weight_decay: 0.05
-  schedule: [[0, 0.02], [0.02, 1], [0.3, 1], [1, 0.01]]
+  schedule: [[0, 0.02], [0.02, 1], [0.2, 1], [1, 0.01]]
 trainer:
   val_check_interval: 4000

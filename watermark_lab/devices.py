@@ -45,4 +45,5 @@ def to_pixels(batch: Tensor) -> np.ndarray:
 def pad_to_multiple(batch: Tensor, multiple: int) -> Tensor:
     """Repeat the bottom and right edges, for a network that declares a `size_multiple`."""
     height, width = batch.shape[-2:]
-    return F.pad(batch, (0, -width % multiple, 0, -height % multiple), mode="replicate")
+    padding = (0, -width % multiple, 0, -height % multiple)
+    return F.pad(batch, padding, mode="replicate") if any(padding) else batch

@@ -2,7 +2,9 @@
 defaults: [builtin, _self_]
 root: ???
 longest_side: 512
+difficult: null # a text file that names photos within root, one a line; training draws them four times as often
 photos:
   _target_: watermark_lab.marks.photos.folder_photos
   root: ${data.root}
   longest_side: ${data.longest_side}
+  difficult: ${data.difficult}

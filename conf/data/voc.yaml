@@ -1,6 +1,10 @@
 # PASCAL VOC2012 as backgrounds, as in the paper.
-defaults: [folder, _self_]
+defaults: [builtin, _self_]
+root: ???
+longest_side: 512
 download: true # 2 GB, unless data.root already holds VOCdevkit/VOC2012
 photos:
   _target_: watermark_lab.marks.photos.voc_photos
+  root: ${data.root}
+  longest_side: ${data.longest_side}
   download: ${data.download}

@@ -84,6 +84,11 @@ def test_training_boxes_follow_their_marks_onto_the_canvas():
     assert min(counts) == 0 and max(counts) >= 3
 
 
+@pytest.mark.parametrize("model", ["retinanet", "yolov2", "judged_mark_net"])
+def test_a_canvas_may_end_within_a_cell(model, job, tiny, tmp_path):
+    assert job(tmp_path, *tiny["detection"], f"model={model}", "task.canvases=[[67,99],[93,70]]")["train/steps"] == 2
+
+
 def test_a_crop_keeps_its_distance_to_the_edges_of_its_photo():
     data = DetectionDataModule(
         GeneratedSource(BuiltinPhotos(), PaperRecipe(), {}), 1, 0, 0, {"train": [1]}, [[64, 64]], 512

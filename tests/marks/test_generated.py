@@ -1,5 +1,6 @@
 import hashlib
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,6 +46,31 @@ def test_the_splits_share_no_photo_wherever_the_folder_lies(photo_folder):
     assert len(set().union(*paths.values())) == 12
     moved = photo_folder.rename(photo_folder.with_name("moved"))
     assert folder_photos(moved, 512).paths["test"] == [paths["test"][0].replace(str(photo_folder), str(moved))]
+
+
+def test_difficult_photos_train_more_often_but_never_leave_their_split(photo_folder, tmp_path):
+    plain, listing = folder_photos(photo_folder, 512).paths, tmp_path / "difficult.txt"
+    names = [Path(plain[split][0]).relative_to(photo_folder).as_posix() for split in SPLITS]
+    listing.write_text(" \r\n\r\n".join(names), encoding="utf-8-sig")
+    weighted = folder_photos(photo_folder, 512, str(listing)).paths
+    assert weighted == plain | {"train": plain["train"] + plain["train"][:1] * 3}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"typo.jpg", "typo.jpg"), ("a.jpg".encode("utf-16"), "UTF-8"), (None, "No such file")]
+)
+def test_a_bad_list_of_difficult_photos_is_named(photo_folder, tmp_path, content, cause):
+    if content:
+        (tmp_path / "difficult.txt").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        folder_photos(photo_folder, 512, str(tmp_path / "difficult.txt"))
+
+
+def test_wild_marks_stand_too_far_apart_to_pass_for_one(wild):
+    for index in range(20):
+        boxes = wild.sample("train", index, seed=0, marks=6).boxes
+        gaps = (np.maximum(boxes[:, None, :2], boxes[:, :2]) - np.minimum(boxes[:, None, 2:], boxes[:, 2:])).max(axis=2)
+        assert (gaps[np.triu_indices(len(boxes), 1)] >= 16).all()  # A picture may have been shrunk afterwards.
 
 
 @pytest.mark.parametrize("recipe", ["paper", "wild"])

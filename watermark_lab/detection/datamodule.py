@@ -30,8 +30,8 @@ class DetectionDataModule(TaskDataModule):
         working_side: int,
     ) -> None:
         super().__init__(batch_size, workers)
-        if any(side % 32 for canvas in canvases for side in canvas):
-            raise InputError(f"the sides of task.canvases must be multiples of 32, not {canvases}")
+        if any(side < _LEAST_PIECE for canvas in canvases for side in canvas):
+            raise InputError(f"the sides of task.canvases must be at least {_LEAST_PIECE}, not {canvases}")
         self.source, self.seed, self.canvases, self.working_side = source, seed, canvases, working_side
         self.marks_per_photo = {use: np.divide(shares, sum(shares)) for use, shares in marks_per_photo.items()}
 

@@ -10,7 +10,7 @@ from watermark_lab.detection import metrics
 from watermark_lab.detection.drawing import BLUE, draw_boxes
 from watermark_lab.detection.inference import Detections, Detector
 from watermark_lab.detection.metrics import Outcome
-from watermark_lab.devices import to_tensor
+from watermark_lab.devices import pad_to_multiple, to_tensor
 from watermark_lab.images.reading import shrink
 from watermark_lab.marks.sample import Sample
 from watermark_lab.training.module import Evaluation, TaskModule
@@ -36,7 +36,9 @@ class DetectionModule(TaskModule):
             fit_anchors(torch.from_numpy(np.vstack([samples[index][1] for index in range(_ANCHOR_BATCH)])))
 
     def losses(self, batch: dict[str, Any]) -> dict[str, Tensor]:
-        return self.detector.network.losses(to_tensor(batch["pixels"]), batch["boxes"], to_tensor(batch["maps"]))
+        network = self.detector.network
+        image, maps = (pad_to_multiple(to_tensor(batch[name]), network.size_multiple) for name in ("pixels", "maps"))
+        return network.losses(image, batch["boxes"], maps)
 
     def measure(self, sample: Sample, draw: bool) -> tuple[Outcome, np.ndarray | None]:
         (found,) = self.detector.find([sample.marked])

@@ -15,6 +15,7 @@ from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.sampling import Split, pick
 
 _SMALLEST_SIDE = 64
+_DIFFICULT_REPEATS = 3
 _BUILTIN: dict[Split, str] = {
     "train": """skimage/data/astronaut.png skimage/data/motorcycle_left.png skimage/data/brick.png
         skimage/data/grass.png skimage/data/gravel.png skimage/data/camera.png skimage/data/ihc.png
@@ -51,12 +52,28 @@ def existing_folder(root: str | Path | None) -> Path:
     return folder
 
 
-def folder_photos(root: str | None, longest_side: int) -> PhotoFiles:
+def folder_photos(root: str | None, longest_side: int, difficult: str | None = None) -> PhotoFiles:
+    """`difficult` is a text file of names within `root`. Training draws those photos more often."""
     folder = existing_folder(root)
     paths = [str(path) for path in find_pictures(folder)]
     if len(paths) < 3:
         raise InputError(f"{folder} holds {len(paths)} pictures; training, validation and test need one each")
-    return PhotoFiles(split_by_name(paths, lambda path: Path(path).relative_to(folder).as_posix()), longest_side)
+    splits = split_by_name(paths, lambda path: Path(path).relative_to(folder).as_posix())
+    if difficult is not None:
+        named = _listed_in(Path(difficult).expanduser(), folder, paths)
+        splits["train"] += [path for path in splits["train"] if path in named] * _DIFFICULT_REPEATS
+    return PhotoFiles(splits, longest_side)
+
+
+def _listed_in(listing: Path, folder: Path, paths: list[str]) -> set[str]:
+    try:
+        lines = listing.read_text(encoding="utf-8-sig").splitlines()
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"data.difficult: cannot read {listing} as UTF-8 text: {error}") from error
+    named = {str(folder / name) for name in map(str.strip, lines) if name}
+    if unknown := named.difference(paths):
+        raise InputError(f"data.difficult: {listing} names {min(unknown)!r}, which is not a photo in data.root")
+    return named
 
 
 def voc_photos(root: str | None, longest_side: int, download: bool) -> PhotoFiles:

@@ -26,16 +26,16 @@ class Sample:
     def unmarked(cls, photo: np.ndarray) -> "Sample":
         return cls(photo.copy(), photo, np.zeros(photo.shape[:2], np.uint8), np.zeros(photo.shape[:2], np.uint8))
 
-    def is_free(self, x: int, y: int, size: tuple[int, ...]) -> bool:
+    def is_free(self, x: int, y: int, size: tuple[int, ...], gap: int = _GAP) -> bool:
         """Whether a mark of that (height, width) and top left would stay clear of the others."""
-        near = (self.boxes[:, :2] - _GAP < (x + size[1], y + size[0])) & (self.boxes[:, 2:] + _GAP > (x, y))
+        near = (self.boxes[:, :2] - gap < (x + size[1], y + size[0])) & (self.boxes[:, 2:] + gap > (x, y))
         return not near.all(axis=1).any()
 
-    def free_spot(self, size: tuple[int, ...], rng: np.random.Generator) -> tuple[int, int] | None:
+    def free_spot(self, size: tuple[int, ...], rng: np.random.Generator, gap: int = _GAP) -> tuple[int, int] | None:
         """A random free (x, y), if a few tries find one."""
         room = np.maximum(np.subtract(self.mask.shape[::-1], size[1::-1]), 0)
         return next(
-            ((x, y) for x, y in rng.integers(room + 1, size=(10, 2)).tolist() if self.is_free(x, y, size)), None
+            ((x, y) for x, y in rng.integers(room + 1, size=(10, 2)).tolist() if self.is_free(x, y, size, gap)), None
         )
 
     def add_mark(self, layer: Layer, x: int, y: int, opacity: float) -> None:

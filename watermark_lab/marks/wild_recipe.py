@@ -16,6 +16,7 @@ from watermark_lab.sampling import SPLITS, Split, log_uniform, pick
 _LAYOUTS = {"free": 0.57, "corner": 0.3, "tiled": 0.11, "lines": 0.02}
 _KINDS = ("text", "two lines", "stamp", "emblem", "logo")
 _LOGO_SHARES, _SIGNATURE_SHARES = (0.35, 0.06, 0.05, 0.26, 0.28), (0.62, 0.11, 0.03, 0.05, 0.19)
+_GAP = 24  # pixels between marks; nearer ones could not be told from the parts of one
 _LEAST_CHANGE = 0.04  # mean, under a mark, as a share of the range from black to white
 
 
@@ -47,7 +48,7 @@ class WildRecipe:
     def _add_free(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
         layer = self._design(sample, log_uniform(rng, 0.045, 0.19), split, rng, dress=0.2)
         layer = _fitted(rotated(layer, pick(rng, [0, 0, 0, 0, rng.uniform(-45, 45), rng.uniform(-90, 90)])), sample)
-        if spot := sample.free_spot(layer.shape, rng):
+        if spot := sample.free_spot(layer.shape, rng, _GAP):
             _add_visibly(sample, layer, *spot, 1 if rng.random() < 0.1 else rng.triangular(0.15, 0.42, 0.95))
 
     def _add_corner(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:
@@ -57,7 +58,7 @@ class WildRecipe:
         margin = np.minimum(rng.integers(pick(rng, [6, 16, 25, 60]), size=2), room)
         y = pick(rng, [margin[0], room[0] - margin[0], room[0] - margin[0]])
         x = pick(rng, [margin[1], margin[1], room[1] // 2, room[1] - margin[1], room[1] - margin[1]])
-        if sample.is_free(int(x), int(y), layer.shape):
+        if sample.is_free(int(x), int(y), layer.shape, _GAP):
             _add_visibly(sample, layer, int(x), int(y), min(1, rng.uniform(0.3, 1.3)))
 
     def _add_tiled(self, sample: Sample, split: Split, rng: np.random.Generator) -> None:

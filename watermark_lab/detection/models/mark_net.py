@@ -23,6 +23,7 @@ from watermark_lab.detection.network import (
     freeze_stem,
 )
 from watermark_lab.detection.proposals import iou, proposed
+from watermark_lab.devices import pad_to_multiple
 from watermark_lab.encoder import Encoder, conv_block, doubled
 from watermark_lab.networks import read_weights
 
@@ -73,7 +74,7 @@ class MarkNet(DetectionNetwork):
 
     def losses(self, image: Tensor, boxes: list[Tensor], maps: Tensor) -> dict[str, Tensor]:
         cells = self._cells(image)
-        terms = cells.losses(boxes, maps)
+        terms = cells.losses(boxes, pad_to_multiple(maps, _STRIDE))
         if self.judge:
             verdicts = self.judge(cells.features, cells.hints(maps[:, NEARNESS]), *cells.proposals())
             first, second = (judge_losses(verdict, boxes, maps[:, UNCLEAR]) for verdict in verdicts)
@@ -92,7 +93,7 @@ class MarkNet(DetectionNetwork):
         # A cell's centre may lie up to half a cell outside a thin mark.
         centres, distances = cell_centres(x, _STRIDE), _rows(outputs["distances"]).clamp(max=7).exp() - _STRIDE
         boxes = torch.cat([centres - distances[..., :2], centres + distances[..., 2:]], dim=2)
-        return _Cells(torch.cat([x, eighth], dim=1), outputs, boxes)
+        return _Cells(torch.cat([x, eighth], dim=1) if self.judge else x, outputs, boxes)
 
 
 class _Cells(NamedTuple):
