@@ -9,7 +9,7 @@ from watermark_lab.detection.datamodule import DetectionDataModule
 from watermark_lab.detection.inference import Detector
 from watermark_lab.detection.metrics import CURVE_THRESHOLDS, Outcome, ap_by_iou, flagged_share, threshold_for
 from watermark_lab.detection.network import COVERAGE, MAPS, NEARNESS, UNCLEAR
-from watermark_lab.detection.suppression import suppress, with_parts_joined
+from watermark_lab.detection.suppression import suppress
 from watermark_lab.devices import to_tensor
 from watermark_lab.marks.generated import GeneratedSource
 from watermark_lab.marks.paper_recipe import PaperRecipe
@@ -61,15 +61,6 @@ def test_parts_of_a_mark_are_dropped():
     boxes = np.array([[0, 0, 100, 20], [10, 0, 90, 20], [20, 0, 40, 20], [200, 0, 220, 20]], float)
     kept, scores = suppress(boxes, np.array([0.9, 0.8, 0.7, 0.6]))
     assert kept.tolist() == [[0, 0, 100, 20], [200, 0, 220, 20]] and scores.tolist() == [0.9, 0.6]
-
-
-def test_two_lines_and_their_emblem_are_one_mark_but_other_neighbours_are_not():
-    lines, emblem = [[60, 0, 160, 20], [70, 34, 150, 54]], [10, 8, 50, 48]
-    apart, askew, unlikely = [60, 100, 160, 120], [150, 60, 250, 80], [165, 0, 200, 20]
-    boxes = np.array([*lines, emblem, apart, askew, unlikely], np.float32)
-    joined, scores = with_parts_joined(boxes, np.array([0.95, 0.9, 0.85, 0.8, 0.75, 0.3]))
-    assert joined.tolist() == [[10, 0, 160, 54], apart, askew, unlikely] and scores.tolist() == [0.95, 0.8, 0.75, 0.3]
-    assert not len(with_parts_joined(NONE, np.zeros(0))[0])
 
 
 def test_training_boxes_follow_their_marks_onto_the_canvas():

@@ -10,7 +10,7 @@ import numpy as np
 from torch import nn
 
 from watermark_lab.detection.network import DetectionNetwork
-from watermark_lab.detection.suppression import suppress, with_parts_joined
+from watermark_lab.detection.suppression import suppress
 from watermark_lab.devices import inference, pad_to_multiple, to_tensor
 from watermark_lab.images.reading import shrink
 from watermark_lab.networks import load_network
@@ -55,8 +55,6 @@ class Detector:
             for row, number in enumerate(numbers):
                 own = {name: values[row].float().cpu().numpy() for name, values in output.items()}
                 boxes, scores = suppress(own["boxes"].clip(0, size[::-1] * 2), own["scores"])
-                if self.network.joins_parts:
-                    boxes, scores = with_parts_joined(boxes, scores)
                 stretch = np.divide(pictures[number].shape[1::-1] * 2, size[::-1] * 2, dtype=np.float32)
                 found[number] = Detections(boxes * stretch, scores, float(self.network.threshold))
         return [found[number] for number in range(len(pictures))]

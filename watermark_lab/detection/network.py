@@ -14,7 +14,6 @@ _EDGE_REACH = 96  # pixels
 
 class DetectionNetwork(nn.Module, ABC):
     size_multiple = 32
-    joins_parts = False  # whether boxes that stand close together and in line are taken for one mark
     threshold: Tensor
 
     def __init__(self, working_side: int) -> None:

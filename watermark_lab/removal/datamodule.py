@@ -15,7 +15,7 @@ from watermark_lab.training.datamodule import TaskDataModule
 _LARGE_EVERY = 3  # batches
 _THICK = 64  # pixels, from which a mark is worth a large crop
 _TRIES = 8  # at finding such a mark
-_UNGUIDED = 0.12  # of the crops, since a user's mask and a second pass come without a box
+_UNGUIDED = 0.12  # of the crops, since a user's mask and an exported network come without a box
 
 
 class RemovalDataModule(TaskDataModule):

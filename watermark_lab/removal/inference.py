@@ -111,17 +111,18 @@ class Remover:
     def _all_passes(self, pixels: np.ndarray, boxes: np.ndarray, all_over: bool, tight: bool) -> _Prediction:
         """Only `tight` boxes guide the network: a user's mask may be drawn loosely, or around several marks."""
         tiled = all_over and getattr(self.network, "revisable", False)
-        found = self._predict(pixels, boxes if self.guided and tight and not all_over else None, tiled)
+        guiding = boxes if self.guided and tight and not all_over else None
+        found = self._predict(pixels, guiding, tiled)
         found = found.sparing(_stray_changes(pixels, found.pixels, boxes), pixels)
         if _thinnest(boxes) <= _THICKEST_REPEATED:
             untouched = (found.pixels == pixels).all(axis=2)  # stays so, or each pass would eat further into the scene
             for _ in range(1, getattr(self.network, "passes", 1)):
-                more = self._predict(found.pixels).sparing(untouched, pixels)
+                more = self._predict(found.pixels, guiding).sparing(untouched, pixels)
                 alpha = found.alpha + more.alpha * (1 - found.alpha)
                 found = _Prediction(more.pixels, alpha, found.contrast * more.contrast)
         return found
 
-    def _predict(self, pixels: np.ndarray, boxes: np.ndarray | None = None, tiled: bool = False) -> _Prediction:
+    def _predict(self, pixels: np.ndarray, boxes: np.ndarray | None, tiled: bool = False) -> _Prediction:
         height, width = pixels.shape[:2]
         with inference(self.network) as device:
             image = pad_to_multiple(to_tensor(pixels, device), self.size_multiple)

@@ -1,4 +1,4 @@
-seed: 23
+seed: 27
 task:
   name: detection
   data_packages:
@@ -19,20 +19,42 @@ task:
   false_alarms: 0.02
   marks_per_photo:
     train:
-    - 0.15
+    - 0.16
+    - 0.06
+    - 0.04
+    - 0.04
     - 0.1
     - 0.15
-    - 0.3
-    - 0.3
+    - 0.15
+    - 0.15
+    - 0.15
     test:
     - 0.4
     - 0.5
     - 0.1
   canvases:
-  - - 160
-    - 448
-  - - 320
-    - 224
+  - - 256
+    - 512
+  - - 379
+    - 331
+  - - 283
+    - 449
+  - - 337
+    - 380
+  - - 246
+    - 506
+  - - 360
+    - 350
+  - - 299
+    - 427
+  - - 325
+    - 389
+  - - 268
+    - 480
+  - - 386
+    - 327
+  - - 303
+    - 416
 model:
   family: mark_net
   pretrained: false
@@ -46,17 +68,19 @@ data:
     logos: ???
   _target_: watermark_lab.marks.generated.GeneratedSource
   sizes:
-    val: 8
-    test: 4
+    val: 600
+    test: 200
   photos:
     _target_: watermark_lab.marks.photos.folder_photos
     root: ???
     longest_side: 640
+    difficult: ???
   root: ???
   longest_side: 640
+  difficult: ???
 optim:
   method: muon
-  lr: 0.00015
+  lr: 0.0008
   betas:
   - 0.9
   - 0.99
@@ -66,12 +90,12 @@ optim:
     - 0.02
   - - 0.02
     - 1
-  - - 0.3
+  - - 0.2
     - 1
   - - 1
     - 0.01
 loader:
-  batch_size: 8
+  batch_size: 5
   workers: auto
 trainer:
   accelerator: auto
@@ -79,9 +103,9 @@ trainer:
   devices: 1
   num_nodes: 1
   precision: auto
-  max_steps: null
-  max_time: 00:00:04:00
-  val_check_interval: 4000
+  max_steps: 30000
+  max_time: 00:02:06:00
+  val_check_interval: 30000
   log_every_n_steps: 5
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1

@@ -1,4 +1,4 @@
-seed: 21
+seed: 26
 task:
   name: removal
   data_packages:
@@ -16,6 +16,9 @@ task:
   crop:
   - 128
   - 128
+  large_crop:
+  - 192
+  - 224
   crops_per_photo: 1
   detector: null
   matte_weights:
@@ -25,6 +28,7 @@ model:
   width: 32
   pretrained: false
   refine: true
+  guided: true
 loss:
   l1: 10.0
   perceptual: false
@@ -49,7 +53,7 @@ data:
   longest_side: 512
 optim:
   method: muon
-  lr: 0.0012
+  lr: 0.0009
   betas:
   - 0.9
   - 0.99
@@ -59,12 +63,12 @@ optim:
     - 0.02
   - - 0.01
     - 1
-  - - 0.3
+  - - 0.2
     - 1
   - - 1
     - 0.01
 loader:
-  batch_size: 14
+  batch_size: 10
   workers: auto
 trainer:
   accelerator: auto
@@ -73,10 +77,10 @@ trainer:
   num_nodes: 1
   precision: auto
   max_steps: 30000
-  max_time: 00:02:15:00
+  max_time: 00:02:08:00
   val_check_interval: 2000
   log_every_n_steps: 5
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1
-weights: shipped
+weights: ???
 compile: true

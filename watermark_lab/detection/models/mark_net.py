@@ -54,7 +54,6 @@ class MarkNet(DetectionNetwork):
         predict.bias = nn.Parameter(torch.tensor([-4.0] + [3.3] * 4 + [2.5] * 4 + [-2.0] + [-3.0] * 4))
         self.head = nn.Sequential(conv_block(width, width), conv_block(width, width), predict)
         self.judge = Judge(width + eighth, hints=4, stride=_STRIDE) if judge else None
-        self.joins_parts = judge
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
         cells = self._cells(image)
