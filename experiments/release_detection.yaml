@@ -1,4 +1,5 @@
 # The shipped detector. Needs data.root=PHOTOS, data.recipe.fonts=FONTS and data.recipe.logos=LOGOS; see docs/models.md.
+# With the photos that it names, add data.difficult=experiments/release_difficult_photos.txt.
 defaults:
   - override /task: detection
   - override /model: judged_mark_net

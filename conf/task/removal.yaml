@@ -13,7 +13,7 @@ task:
 
   enlarge: 1.5 # a patch's side over its box's
   crop: [64, 64] # height and width of the training crops; null trains on whole patches, one per batch
-  large_crop: null # if set, every third batch holds crops of this size, of marks at least 64 px thick
+  large_crop: null # if set, every third batch holds crops of this size, mostly of marks 64 px thick or more
   crops_per_photo: 8 # a generated photo gets a mark for each
   detector: null # a detection job's folder, or `shipped`: use its boxes instead of the true ones
   matte_weights: {matte_net: 0.1} # default loss.matte; at 0, matte_net's mask stays shut and it learns nothing

@@ -81,3 +81,10 @@ watermark_lab.remove(numpy.zeros((64, 64, 3), "uint8"))
 sys.exit(" ".join(sys.modules.keys() & {"pytorch_lightning", "timm", "torchvision", "hydra", "scipy"}) or 0)"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("size", [(299, 299), (291, 403), (195, 323), (259, 259)])
+def test_an_edge_that_cuts_through_a_cell_is_no_mark(size):
+    for photo in (data.coffee(), data.chelsea(), data.astronaut(), data.rocket()):
+        boxes = detect(photo[: size[0], : size[1]], min_score=0.4).boxes
+        assert (boxes[:, 2:] - boxes[:, :2] >= 9).all()

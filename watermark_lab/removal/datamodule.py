@@ -47,7 +47,7 @@ class RemovalDataModule(TaskDataModule):
     def training_sample(self, index: int) -> dict[str, np.ndarray]:
         rng = sample_rng(self.seed, "train", index, purpose=1)
         large = self.large_crop is not None and index // self.batch_size % _LARGE_EVERY == _LARGE_EVERY - 1
-        sample, box = self._thick_mark(rng) if large else self._mark(index)
+        sample, boxes, box = self._thick_mark(rng) if large else self._mark(index)
         crop, size = self.large_crop if large else self.crop, sample.mask.shape
         window = patch_around(box, size, 1 if large else self.enlarge)
         if crop is None:
@@ -61,28 +61,33 @@ class RemovalDataModule(TaskDataModule):
             "mask": sample.mask[..., None],
             "alpha": alpha[..., None],
         }
-        known = sample.boxes[:0] if _is_all_over(box, sample) or rng.random() < _UNGUIDED else sample.boxes
-        guide = box_guide(np.array([as_detected(one, rng) for one in known]), rows, columns)
+        if _is_all_over(box, sample) or rng.random() < _UNGUIDED:
+            boxes = boxes[:0]
+        elif self.detector is None:
+            boxes = np.array([as_detected(one, rng) for one in boxes])
+        guide = box_guide(boxes, rows, columns)
         return {name: plane.take(rows, axis=0).take(columns, axis=1) for name, plane in planes.items()} | {
             "guide": guide
         }
 
-    def _mark(self, index: int) -> tuple[Sample, np.ndarray]:
-        """Neighbouring indices take different marks of one photo, since decoding it is most of the work."""
+    def _mark(self, index: int) -> tuple[Sample, np.ndarray, np.ndarray]:
+        """Neighbouring indices take different boxes of one photo, since decoding it is most of the work."""
         photo, turn = divmod(index, self.crops_per_photo)
         if photo not in self._recent:
             self._recent = {photo: self._marked("train", photo, self.crops_per_photo)}
         sample, boxes = self._recent[photo]
         # A mark that the detector misses still has something to teach.
         boxes = boxes if len(boxes) else sample.boxes
-        return sample, boxes[turn % len(boxes)]
+        return sample, boxes, boxes[turn % len(boxes)]
 
-    def _thick_mark(self, rng: np.random.Generator) -> tuple[Sample, np.ndarray]:
+    def _thick_mark(self, rng: np.random.Generator) -> tuple[Sample, np.ndarray, np.ndarray]:
+        """Or any mark, if a few photos have no thick one."""
         for index in rng.integers(2**62, size=_TRIES).tolist():
-            sample, box = self._mark(index)
-            if (box[2:] - box[:2]).min() >= _THICK and not _is_all_over(box, sample):
-                break
-        return sample, box
+            sample, boxes, first = self._mark(index)
+            for box in boxes:
+                if (box[2:] - box[:2]).min() >= _THICK and not _is_all_over(box, sample):
+                    return sample, boxes, box
+        return sample, boxes, first
 
     def evaluation_size(self, split: Split) -> int:
         return self.source.size(split)

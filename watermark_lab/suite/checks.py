@@ -28,6 +28,7 @@ _COUNT = ("a whole number above 0", _is_whole(1))
 _POSITIVE = ("a number above 0", lambda value: _is_number(value) and value > 0)
 _WEIGHT = ("a number of 0 or more", lambda value: _is_number(value) and value >= 0)
 _PATH = ("a path that exists", _exists)
+_CROP = ("[height, width]", lambda value: isinstance(value, list) and [*map(_is_whole(16), value)] == [True] * 2)
 # A key that is absent or null is not checked.
 _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "seed": ("a whole number of 0 or more", _is_whole(0)),
@@ -51,10 +52,8 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "task.crops_per_photo": _COUNT,
     "task.false_alarms": ("a share from 0 to 1", lambda value: _is_number(value) and 0 <= value <= 1),
     "task.enlarge": _POSITIVE,
-    "task.crop": (
-        "[height, width]",
-        lambda value: isinstance(value, list) and [*map(_is_whole(16), value)] == [True] * 2,
-    ),
+    "task.crop": _CROP,
+    "task.large_crop": _CROP,
     "task.iou_thresholds": (
         "a number or a list of numbers between 0 and 1",
         lambda value: (

@@ -93,7 +93,9 @@ def _fit_and_test(
     metrics: dict[str, float] = {}
     if config["train"]:
         if config["compile"]:
-            module.losses = torch.compile(module.losses, dynamic=False)  # type: ignore[method-assign]
+            # Crops have one or two shapes, and each is worth its own kernels. Other inputs have too many.
+            dynamic = False if config["task"].get("crop") else None
+            module.losses = torch.compile(module.losses, dynamic=dynamic)  # type: ignore[method-assign]
         with as_input_errors("trainer", (MisconfigurationException,)):  # such as a monitored metric that is not logged
             trainer.fit(module, data, ckpt_path=last if last.exists() else config["ckpt_path"], weights_only=True)
         trainer.save_checkpoint(last)
