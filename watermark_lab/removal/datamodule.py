@@ -65,10 +65,8 @@ class RemovalDataModule(TaskDataModule):
             boxes = boxes[:0]
         elif self.detector is None:
             boxes = np.array([as_detected(one, rng) for one in boxes])
-        guide = box_guide(boxes, rows, columns)
-        return {name: plane.take(rows, axis=0).take(columns, axis=1) for name, plane in planes.items()} | {
-            "guide": guide
-        }
+        cropped = {name: plane.take(rows, axis=0).take(columns, axis=1) for name, plane in planes.items()}
+        return cropped | {"guide": box_guide(boxes, rows, columns)}
 
     def _mark(self, index: int) -> tuple[Sample, np.ndarray, np.ndarray]:
         """Neighbouring indices take different boxes of one photo, since decoding it is most of the work."""
