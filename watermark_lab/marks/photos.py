@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from watermark_lab.errors import InputError
+from watermark_lab.files import read_utf8
 from watermark_lab.images import find_pictures, read_rgb
 from watermark_lab.marks.fonts import package_folder
 from watermark_lab.marks.placing import scaled
@@ -66,11 +67,7 @@ def folder_photos(root: str | None, longest_side: int, difficult: str | None = N
 
 
 def _listed_in(listing: Path, folder: Path, paths: list[str]) -> set[str]:
-    try:
-        lines = listing.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"data.difficult: cannot read {listing} as UTF-8 text: {error}") from error
-    named = {str(folder / name) for name in map(str.strip, lines) if name}
+    named = {str(folder / name) for name in map(str.strip, read_utf8(listing).splitlines()) if name}
     if unknown := named.difference(paths):
         raise InputError(f"data.difficult: {listing} names {min(unknown)!r}, which is not a photo in data.root")
     return named

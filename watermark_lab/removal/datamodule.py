@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from watermark_lab.errors import InputError
-from watermark_lab.marks.sample import Sample, Source, box_areas, sample_rng
+from watermark_lab.marks.sample import Sample, Source, sample_rng
 from watermark_lab.networks import load_network
 from watermark_lab.removal.guide import as_detected, box_guide
-from watermark_lab.removal.patches import ALL_OVER, patch_around
+from watermark_lab.removal.patches import is_all_over, patch_around
 from watermark_lab.sampling import Split
 from watermark_lab.training.datamodule import TaskDataModule
 
@@ -61,7 +61,7 @@ class RemovalDataModule(TaskDataModule):
             "mask": sample.mask[..., None],
             "alpha": alpha[..., None],
         }
-        if _is_all_over(box, sample) or rng.random() < _UNGUIDED:
+        if is_all_over(box, size) or rng.random() < _UNGUIDED:
             boxes = boxes[:0]
         elif self.detector is None:
             boxes = np.array([as_detected(one, rng) for one in boxes])
@@ -83,7 +83,7 @@ class RemovalDataModule(TaskDataModule):
         for index in rng.integers(2**62, size=_TRIES).tolist():
             sample, boxes, first = self._mark(index)
             for box in boxes:
-                if (box[2:] - box[:2]).min() >= _THICK and not _is_all_over(box, sample):
+                if (box[2:] - box[:2]).min() >= _THICK and not is_all_over(box, sample.mask.shape):
                     return sample, boxes, box
         return sample, boxes, first
 
@@ -101,10 +101,6 @@ class RemovalDataModule(TaskDataModule):
         if self.detector is None:
             return sample, sample.boxes
         return sample, self.detector.find([sample.marked])[0].confident_boxes
-
-
-def _is_all_over(box: np.ndarray, sample: Sample) -> bool:
-    return bool(box_areas(box) > ALL_OVER * sample.mask.size)
 
 
 def _crop_within(span: slice, side: int, limit: int, rng: np.random.Generator) -> np.ndarray:

@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from watermark_lab.devices import inference, pad_to_multiple, to_pixels, to_tensor
 from watermark_lab.marks.blending import Window
 from watermark_lab.marks.placing import scaled
-from watermark_lab.marks.sample import box_areas, box_around
+from watermark_lab.marks.sample import box_around
 from watermark_lab.networks import load_network
 from watermark_lab.removal.enlarging import apply_at_full_size
 from watermark_lab.removal.guide import box_guide
-from watermark_lab.removal.patches import ALL_OVER, PAPER_ENLARGEMENT, grouped
+from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped, is_all_over
 from watermark_lab.removal.repeats import agreed
 
 # Networks train on pictures up to about this size. In larger ones, a mark is shrunk until it is _MARK_SIDE thick.
@@ -63,7 +63,7 @@ class Remover:
             fitting = np.sqrt(_LARGEST_PATCH / result.matte[patch].size)
             scale = min(1, fitting, max(_least_scale(pixels.shape), _MARK_SIDE / _thinnest(boxes[members])))
             within = (boxes[members] - [patch[1].start, patch[0].start] * 2) * scale
-            all_over = box_areas(boxes[members]).max() > ALL_OVER * result.matte.size
+            all_over = is_all_over(boxes[members], pixels.shape)
             result.guessed |= self._restore_patch(
                 result.pixels[patch],
                 result.matte[patch],

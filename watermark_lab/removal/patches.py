@@ -3,9 +3,10 @@
 import numpy as np
 
 from watermark_lab.marks.blending import Window
+from watermark_lab.marks.sample import box_areas
 
 PAPER_ENLARGEMENT = 1.5
-ALL_OVER = 0.9  # of a picture in one box, from which its mark may be tiled
+_ALL_OVER = 0.9  # of a picture in one box, from which its mark may be tiled
 _MULTIPLE = 16
 
 
@@ -16,6 +17,11 @@ def patch_around(box: np.ndarray, size: tuple[int, ...], enlarge: float, context
     sides = np.minimum(np.maximum(np.ceil(wanted / _MULTIPLE), 1) * _MULTIPLE, bounds).astype(int)
     left, top = np.clip(np.round((box[:2] + box[2:] - sides) / 2), 0, bounds - sides).astype(int).tolist()
     return np.s_[top : top + int(sides[1]), left : left + int(sides[0])]
+
+
+def is_all_over(boxes: np.ndarray, size: tuple[int, ...]) -> bool:
+    """Whether the box, or one of the boxes, nearly fills a picture of (height, width)."""
+    return bool(box_areas(boxes).max() > _ALL_OVER * (size[0] * size[1]))
 
 
 def grouped(
