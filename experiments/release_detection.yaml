@@ -17,12 +17,13 @@ task:
   default_steps: 7000
 data:
   longest_side: 640 # so that, as in use, most pictures are shrunk after they were marked
+  recipe: {restage: 0.6}
   sizes: {val: 600, test: 200}
 loader:
   batch_size: 5
 optim:
   method: muon
-  lr: 8.0e-4
+  lr: 5.0e-4
   weight_decay: 0.05
   schedule: [[0, 0.02], [0.02, 1], [0.2, 1], [1, 0.01]]
 trainer:

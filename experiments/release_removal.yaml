@@ -20,7 +20,7 @@ loader:
   batch_size: 10
 optim:
   method: muon
-  lr: 9.0e-4
+  lr: 5.0e-4
   weight_decay: 0.05
   schedule: [[0, 0.02], [0.01, 1], [0.2, 1], [1, 0.01]]
 trainer:

@@ -28,6 +28,7 @@ from watermark_lab.suite.hardware import fit_to_hardware
         ("data.recipe.opacity=[0.5,2]", "opacity must be a range"),
         ("data.sizes.test=null", "data.sizes must be numbers"),
         ("task.large_crop=192", "height, width"),
+        ("data/recipe=wild data.recipe.restage=70", "a share from 0 to 1"),
         ("task=detection task.false_alarms=2", "a share from 0 to 1"),
         ("train=false", "needs a model to test"),
         ("ckpt_path={empty}", "not a whole watermark_lab checkpoint"),

@@ -8,6 +8,7 @@ from watermark_lab.marks.blending import Layer, from_rgba, overlap, painted
 from watermark_lab.marks.fonts import all_fonts, icons
 from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
 from watermark_lab.marks.placing import bordered, rotated, scaled, tiled
+from watermark_lab.marks.restaging import restaged
 from watermark_lab.marks.sample import Sample
 from watermark_lab.marks.scenery import as_document, with_sign
 from watermark_lab.marks.splitting import split_by_name
@@ -21,7 +22,8 @@ _LEAST_CHANGE = 0.04  # mean, under a mark, as a share of the range from black t
 
 
 class WildRecipe:
-    def __init__(self, fonts: str | None = None, logos: str | None = None) -> None:
+    def __init__(self, fonts: str | None = None, logos: str | None = None, restage: float | None = None) -> None:
+        self.restage = restage
         own_fonts = split_by_name(all_fonts(fonts), lambda font: font.name, held_out=0.05)
         symbols = split_by_name(icons(), lambda symbol: symbol[1], held_out=0.05)
         forms = wording.BRANDS + wording.CAPTIONS
@@ -29,6 +31,8 @@ class WildRecipe:
         self.logos = split_by_name(logos_in(logos) if logos else (), lambda path: path.name)
 
     def mark(self, photo: np.ndarray, marks: int, split: Split, rng: np.random.Generator) -> Sample:
+        if split == "train" and self.restage and rng.random() < self.restage:
+            photo = restaged(photo, rng)
         if split == "train" and rng.random() < 0.15:  # More scenes from the same photos.
             photo = np.ascontiguousarray(np.rot90(photo, int(rng.integers(1, 4))))
         if split == "train" and rng.random() < 0.4:

@@ -27,6 +27,7 @@ def _exists(path: Any) -> bool:
 _COUNT = ("a whole number above 0", _is_whole(1))
 _POSITIVE = ("a number above 0", lambda value: _is_number(value) and value > 0)
 _WEIGHT = ("a number of 0 or more", lambda value: _is_number(value) and value >= 0)
+_SHARE = ("a share from 0 to 1", lambda value: _is_number(value) and 0 <= value <= 1)
 _PATH = ("a path that exists", _exists)
 _CROP = ("[height, width]", lambda value: isinstance(value, list) and [*map(_is_whole(16), value)] == [True] * 2)
 # A key that is absent or null is not checked.
@@ -45,12 +46,13 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "trainer.max_steps": _COUNT,
     "trainer.max_time": ("DD:HH:MM:SS", lambda value: [part.isdigit() for part in str(value).split(":")] == [True] * 4),
     "trainer.val_check_interval": _COUNT,
+    "data.recipe.restage": _SHARE,
     "data.sizes.val": _COUNT,
     "data.sizes.test": _COUNT,
     "task.detector": _PATH,
     "task.headline": ("a list of metrics", lambda value: isinstance(value, list)),
     "task.crops_per_photo": _COUNT,
-    "task.false_alarms": ("a share from 0 to 1", lambda value: _is_number(value) and 0 <= value <= 1),
+    "task.false_alarms": _SHARE,
     "task.enlarge": _POSITIVE,
     "task.crop": _CROP,
     "task.large_crop": _CROP,

@@ -2,3 +2,4 @@
 _target_: watermark_lab.marks.wild_recipe.WildRecipe
 fonts: null # a folder of further fonts
 logos: null # a folder of further logos
+restage: null # the share of training photos that are shrunk, tilted, recoloured or sharpened into new scenes

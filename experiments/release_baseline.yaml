@@ -1,0 +1,21 @@
+# The paper's RetinaNet beside the shipped detector's design: both from ImageNet, on the release recipe, for equally long.
+defaults:
+  - release_detection
+  - _self_
+
+model:
+  pretrained: true
+  working_side: 512
+optim:
+  lr: 1.5e-3
+trainer:
+  max_time: "00:00:25:00"
+  val_check_interval: 7000
+data:
+  sizes: {val: 300, test: 300}
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      model: retinanet,judged_mark_net
