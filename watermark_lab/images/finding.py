@@ -29,7 +29,7 @@ def find_pictures(
     def search(path: Path, closed: frozenset[Path]) -> Iterator[Path]:
         try:
             with os.scandir(path) as entries:
-                listing = sorted((e.name, e.is_dir()) for e in entries if e.name[0] != ".")
+                listing = sorted((e.name, _is_folder(e)) for e in entries if e.name[0] != ".")
         except OSError as error:
             failure = InputError(f"{path}: {error.strerror}")
             if failures is None:
@@ -47,3 +47,8 @@ def find_pictures(
     if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises where a parent cannot be read)
         return iter([Path(path)])
     return search(Path(path), frozenset([skip.resolve()] if skip else []))
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    # The entry's own test raises for a link that leads in a circle, which would fail the whole folder.
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112

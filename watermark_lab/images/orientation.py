@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import pillow_heif
 from PIL import ExifTags, Image
 
 # EXIF orientation -> (swap the axes, then step along the rows, and along the columns).
@@ -22,6 +23,13 @@ def orientation_of(image: Image.Image) -> int:
     """The EXIF orientation. Like viewers, take a missing or senseless one for upright."""
     orientation = image.getexif().get(ExifTags.Base.Orientation)
     return int(orientation) if orientation in _TURNS else 1
+
+
+def upright_xmp(xmp: bytes) -> bytes:
+    """Without its own copy of the orientation, by which viewers would turn upright pixels again."""
+    info = {"xmp": xmp}
+    pillow_heif.set_orientation(info)
+    return info["xmp"]
 
 
 def swaps_axes(orientation: int) -> bool:

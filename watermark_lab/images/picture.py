@@ -11,10 +11,19 @@ import cv2
 import imagecodecs
 import numpy as np
 import pillow_heif
-from PIL import AvifImagePlugin, ExifTags, Image, PngImagePlugin, TiffImagePlugin
+from PIL import AvifImagePlugin, Image, PngImagePlugin
 
+from watermark_lab.images.deep_tiff import deep_tiff_samples
 from watermark_lab.images.orientation import orientation_of, to_upright
-from watermark_lab.images.reading import PictureSource, as_8_bit, checked_array, open_still, samples_of
+from watermark_lab.images.reading import (
+    PictureSource,
+    as_8_bit,
+    checked_array,
+    checked_path,
+    cmyk_as_rgb,
+    open_still,
+    samples_of,
+)
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _PIXELS_AT_ONCE = 1 << 20
@@ -37,7 +46,7 @@ class Picture:
 
     def __init__(self, source: PictureSource) -> None:
         self.source = source
-        self.path = None if isinstance(source, Image.Image | np.ndarray) else Path(source)
+        self.path = None if isinstance(source, Image.Image | np.ndarray) else checked_path(source)
         self.changed: np.ndarray | None = None  # which pixels `paint` changed, if any
 
     @cached_property
@@ -83,12 +92,9 @@ class Picture:
         return self.decoded.samples.shape[2] in (2, 4) and not self.is_cmyk
 
     def _rgb_of(self, samples: np.ndarray) -> np.ndarray:
-        samples = as_8_bit(samples)
         if self.is_cmyk:
-            size = samples.shape[1], samples.shape[0]
-            return np.array(
-                Image.frombuffer("CMYK", size, np.ascontiguousarray(samples), "raw", "CMYK", 0, 1).convert("RGB")
-            )
+            return cmyk_as_rgb(samples)
+        samples = as_8_bit(samples)
         if samples.shape[2] < 3:
             return cv2.cvtColor(samples[..., 0], cv2.COLOR_GRAY2RGB)
         return samples.copy() if samples.shape[2] == 3 else cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB)
@@ -120,6 +126,8 @@ def _decode(image: Image.Image, path: Path | None) -> Decoded:
     info = {str(key): value for key, value in image.info.items()}
     if isinstance(image, AvifImagePlugin.AvifImageFile):
         info["exif"] = image._decoder.get_info()[4]  # Pillow's own copy may be rewritten, and then has lost its ©
+    if image.mode == "LAB":
+        info.pop("icc_profile", None)  # The samples are sRGB now.
     return Decoded(upright, image.format, image.mode, orientation, info, getattr(image, "n_frames", 1))
 
 
@@ -129,10 +137,4 @@ def _deep_samples(image: Image.Image, path: Path) -> np.ndarray | None:
         return np.atleast_3d(np.array(pillow_heif.open_heif(path, convert_hdr_to_8bit=False)))
     if isinstance(image, PngImagePlugin.PngImageFile) and ";16" in str(image.tile[0].args):
         return np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
-    if isinstance(image, TiffImagePlugin.TiffImageFile) and image.tag_v2.get(ExifTags.Base.BitsPerSample, ())[1:2] == (
-        16,
-    ):
-        samples = imagecodecs.tiff_decode(path.read_bytes())
-        is_planar = image.tag_v2.get(ExifTags.Base.PlanarConfiguration) == 2
-        return (np.moveaxis(samples, 0, -1) if is_planar else samples)[..., : len(image.mode)]
-    return None
+    return deep_tiff_samples(image, path)

@@ -13,6 +13,7 @@ import pillow_heif
 from PIL import Image, UnidentifiedImageError
 
 from watermark_lab.errors import InputError
+from watermark_lab.images.deep_tiff import deep_tiff_samples
 from watermark_lab.images.orientation import orientation_of, swaps_axes, to_upright
 
 PictureSource = str | os.PathLike[str] | Image.Image | np.ndarray
@@ -35,6 +36,9 @@ def read_rgb(source: PictureSource, longest_side: int | None = None) -> np.ndarr
     if isinstance(source, np.ndarray):
         return shrink(as_rgb(checked_array(source)), longest_side)
     with open_still(source) as image:
+        if not isinstance(source, Image.Image) and (deep := deep_tiff_samples(image, Path(source))) is not None:
+            rgb = (cmyk_as_rgb if image.mode == "CMYK" else as_rgb)(deep)
+            return np.ascontiguousarray(to_upright(shrink(rgb, longest_side), orientation_of(image)))
         full_size = image.size
         if longest_side and image is not source:  # drafting would change the caller's image
             image.draft(None, fitted_size(full_size, longest_side))
@@ -63,8 +67,17 @@ def open_still(source: str | os.PathLike[str] | Image.Image) -> Iterator[Image.I
         with _naming_failures("the picture"):
             yield _checked_image(source)
     else:
-        with _naming_failures(source), Image.open(Path(source), formats=_FORMATS) as image:
+        path = checked_path(source)
+        # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is turned.
+        with _naming_failures(source), path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
             yield _checked_image(image)
+
+
+def checked_path(source: object) -> Path:
+    """The path of a picture that is neither a PIL image nor an array."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a picture is a path, a PIL image or an array, not {type(source).__name__}")
+    return Path(source)
 
 
 def samples_of(image: Image.Image) -> np.ndarray:
@@ -88,6 +101,11 @@ def as_rgb(samples: np.ndarray) -> np.ndarray:
     shown = Image.new("RGB", translucent.size, "white")
     shown.paste(translucent, mask=translucent)
     return np.array(shown)
+
+
+def cmyk_as_rgb(samples: np.ndarray) -> np.ndarray:
+    inks = np.ascontiguousarray(as_8_bit(samples))
+    return np.array(Image.frombuffer("CMYK", (inks.shape[1], inks.shape[0]), inks, "raw", "CMYK", 0, 1).convert("RGB"))
 
 
 def as_8_bit(samples: np.ndarray) -> np.ndarray:

@@ -11,15 +11,15 @@ from PIL import Image
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import atomic
-from watermark_lab.images.formats import jpeg, lossy, png, simple, tiff
+from watermark_lab.images.formats import gif, jpeg, lossy, png, simple, tiff
 from watermark_lab.images.picture import Picture
 from watermark_lab.images.reading import open_still
 
 # Each takes the picture, the file that it came from, and the file to write.
 _REWRITERS: dict[str | None, Callable[[Picture, Path, Path], None]] = {
     "AVIF": lossy.rewrite_avif,
-    "BMP": simple.rewrite,
-    "GIF": simple.rewrite,
+    "BMP": simple.rewrite_bmp,
+    "GIF": gif.rewrite,
     "HEIF": lossy.rewrite_heif,
     "JPEG": jpeg.rewrite,
     "MPO": jpeg.rewrite,
@@ -69,6 +69,12 @@ def _losses(picture: Picture, is_converted: bool) -> list[str]:
         notes.append(f"only the main picture of the {decoded.frames} in the file was written")
     if decoded.format == "AVIF" and picture.path and lossy.is_deep_avif(picture.path):
         notes.append("written with 8 bits a sample")
+    if decoded.format in ("JPEG", "MPO") and picture.path and jpeg.has_trailer(picture.path):
+        notes.append("what followed the picture in the file, such as a motion clip, was not written")
+    if decoded.format == "TIFF" and picture.path and tiff.channel_count(picture.path) > decoded.samples.shape[2]:
+        notes.append("channels beside colour and transparency were not written")
     if picture.is_cmyk and is_converted:
         notes.append("CMYK was converted to RGB")
+    if decoded.mode == "LAB":
+        notes.append("Lab was converted to RGB")
     return notes

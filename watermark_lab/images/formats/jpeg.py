@@ -52,6 +52,11 @@ def rewrite(picture: Picture, source: Path, path: Path) -> None:
     jpeg.write(os.fspath(path))
 
 
+def has_trailer(path: Path) -> bool:
+    """Whether the file goes on after the mark that ends a picture."""
+    return not path.read_bytes().rstrip(b"\0").endswith(b"\xff\xd9")
+
+
 def _components(samples: np.ndarray, jpeg: jpegio.DecompressedJpeg) -> np.ndarray:
     """Samples in the colour space that the file stores. Adobe's CMYK is stored inverted."""
     planes = samples.astype(np.float32)

@@ -16,7 +16,7 @@ import numpy as np
 import pillow_heif
 
 from watermark_lab.images.formats import exif
-from watermark_lab.images.orientation import to_stored
+from watermark_lab.images.orientation import to_stored, upright_xmp
 from watermark_lab.images.picture import Picture
 from watermark_lab.images.reading import as_image
 
@@ -49,6 +49,8 @@ def rewrite_avif(picture: Picture, source: Path, path: Path) -> None:
     metadata = _metadata(picture)
     if "exif" in metadata:  # AVIF turns by a box of its own, so the picture is written upright
         metadata["exif"] = exif.without_orientation(metadata["exif"])
+    if "xmp" in metadata:
+        metadata["xmp"] = upright_xmp(metadata["xmp"])
     encoded = bytearray(_encoded_like(source, picture.decoded.samples, encode, metadata))
     # Pillow labels everything sRGB, though it converts nothing: put back the primaries and the transfer curve.
     old, new = header.find(b"colrnclx"), encoded.find(b"colrnclx", 0, _HEADER_BYTES)

@@ -9,7 +9,7 @@ from typing import Any
 import pillow_heif
 from PIL import ExifTags
 
-from watermark_lab.images.formats import tiff
+from watermark_lab.images.formats import gif, tiff
 from watermark_lab.images.picture import Picture
 
 _IPTC_RESOURCE = 0x0404  # among Photoshop's resources
@@ -35,6 +35,8 @@ def portable_metadata(picture: Picture) -> Metadata:
         tags = tiff.descriptive_tags(picture.path)
         iptc = tags.pop(ExifTags.Base.IPTCNAA, None)
         info["exif"] = tiff.as_exif(tags)
+    if picture.decoded.format == "GIF" and picture.path:
+        info["xmp"] = gif.xmp_of(picture.path)
     pillow_heif.set_orientation(info)  # works on any format's EXIF and XMP, and moves no other byte
     comment = info.get("comment")
     dpi = tuple(float(dots) for dots in info.get("dpi", ()))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import BinaryIO
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -15,9 +17,16 @@ _PALETTE_SIZE = 256
 _COLOURS_AT_ONCE = 4096
 
 
-def rewrite(picture: Picture, source: Path, path: Path) -> None:
+def rewrite_bmp(picture: Picture, source: Path, path: Path) -> None:
+    if picture.decoded.mode == "RGBA":  # Pillow's header would declare the fourth byte unused.
+        path.write_bytes(cv2.imencode(".bmp", cv2.cvtColor(picture.decoded.samples, cv2.COLOR_RGBA2BGRA))[1].tobytes())
+    else:
+        save(picture, source, path)
+
+
+def save(picture: Picture, source: Path, target: Path | BinaryIO) -> None:
     kept = {key: value for key, value in picture.decoded.info.items() if key in ("comment", "dpi")}
-    in_source_mode(picture, source).save(path, picture.decoded.format, **kept)
+    in_source_mode(picture, source).save(target, picture.decoded.format, **kept)
 
 
 def in_source_mode(picture: Picture, source: Path) -> Image.Image:

@@ -15,6 +15,7 @@ from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from watermark_lab.images.formats import exif
+from watermark_lab.images.orientation import upright_xmp
 from watermark_lab.images.picture import Picture
 
 _UNCOMPRESSED, _LZW, _DEFLATE = 1, 5, 8
@@ -65,10 +66,18 @@ def descriptive_tags(path: Path) -> ImageFileDirectory_v2:
             elif tag == Tag.IPTCNAA:  # bytes, though Photoshop declares them as 32-bit numbers
                 tags.tagtype[tag] = TiffTags.UNDEFINED
                 tags[tag] = image.tag_v2._tagdata[tag]
-            else:
+            elif tag == Tag.XMLPacket and isinstance(image.info["xmp"], bytes):
+                tags.tagtype[tag] = TiffTags.BYTE
+                tags[tag] = upright_xmp(image.info["xmp"])
+            elif tag != Tag.InterColorProfile or image.mode != "LAB":  # Lab is written as sRGB
                 tags.tagtype[tag] = image.tag_v2.tagtype[tag]
                 tags[tag] = exif.as_written(image.tag_v2[tag])
     return tags
+
+
+def channel_count(path: Path) -> int:
+    with TiffImageFile(path) as image:
+        return int(image.tag_v2.get(Tag.SamplesPerPixel, 1))
 
 
 def as_exif(tags: ImageFileDirectory_v2) -> bytes | None:

@@ -1,0 +1,33 @@
+"""Rewriting a GIF with its XMP and its colour profile, which Pillow neither reads nor writes."""
+
+import io
+from pathlib import Path
+
+from watermark_lab.images.formats.simple import save
+from watermark_lab.images.picture import Picture
+
+_XMP, _ICC = b"!\xff\x0bXMP DataXMP", b"!\xff\x0bICCRGBG1012"
+_XMP_TRAILER = 258  # bytes, which lead a reader that takes the text for blocks to the end
+_HEADER = 13
+
+
+def rewrite(picture: Picture, source: Path, path: Path) -> None:
+    encoded = io.BytesIO()
+    save(picture, source, encoded)
+    old, new = source.read_bytes(), encoded.getvalue()
+    after_palette = _HEADER + (3 * 2 ** ((new[10] & 7) + 1) if new[10] & 0x80 else 0)
+    extensions = _extension(old, _ICC) + _extension(old, _XMP)
+    path.write_bytes(b"GIF89a" + new[6:after_palette] + extensions + new[after_palette:])
+
+
+def xmp_of(path: Path) -> bytes:
+    return _extension(path.read_bytes(), _XMP)[len(_XMP) : -_XMP_TRAILER]
+
+
+def _extension(content: bytes, label: bytes) -> bytes:
+    if (start := content.find(label)) < 0:
+        return b""
+    end = start + len(label)
+    while content[end]:
+        end += content[end] + 1
+    return content[start : end + 1]
