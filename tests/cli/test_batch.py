@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from watermark_lab.cli.jobs import Batch
+from watermark_lab.cli.jobs import Batch, Outputs
 from watermark_lab.cli.main import COMMANDS, main
 
 
@@ -80,6 +80,24 @@ def test_an_output_folder_inside_the_input_is_not_searched(stamp):
     assert len(stamp("in --out in/zz").rows) == len(stamp("in --out in/zz").rows) == 3
 
 
+def test_a_folder_inside_the_input_is_overwritten_only_if_it_holds_results(stamp):
+    picture("in/deep/a.jpg")
+    before = contents("in")
+    done = stamp("in --out in/deep --overwrite")
+    assert (done.exit_code, contents("in")) == (2, before) and "may be originals" in done.stderr
+    assert [stamp("in --out in/zz --overwrite").exit_code for _ in range(2)] == [0, 0]
+
+
+def test_a_picture_that_an_input_links_to_is_not_overwritten(stamp):
+    picture("store/a.jpg")
+    Path("in/z.jpg").symlink_to("../store/a.jpg")
+    Path("in/circle.jpg").symlink_to("circle.jpg")
+    before = contents("store")["a.jpg"]
+    rows = stamp("in --out store --overwrite").rows
+    assert [row["path"] for row in rows if "error" in row] == ["in/a.jpg", "in/circle.jpg"]
+    assert contents("store")["a.jpg"] == before
+
+
 def test_two_inputs_never_share_an_output_and_one_listed_twice_is_done_once(stamp):
     picture("in/a.png")
     done = stamp("in in/a.jpg --out out --format png --overwrite")
@@ -99,6 +117,18 @@ def test_shards_split_the_work_and_give_the_same_files(stamp):
 def test_resume_skips_what_earlier_output_answered(stamp):
     Path("done.jsonl").write_text('{"path": "in/a.jpg", "score": 0}\n{"path": "in/deep/b.png", "error": "cut"}\n')
     assert [job.path.name for job in Batch([Path("in")], resume=Path("done.jsonl")).jobs()] == ["b.png", "c.webp"]
+
+
+def test_resume_takes_a_line_that_was_cut_off_and_paths_spelt_in_full(stamp):
+    Path("done.jsonl").write_text('{"path": "in/a.jpg", "score": 0}\n{"path": "in/deep/b.p')
+    jobs = Batch([Path("in").absolute()], resume=Path("done.jsonl")).jobs()
+    assert [job.path.name for job in jobs] == ["b.png", "c.webp"]
+
+
+def test_previews_of_pictures_with_one_stem_get_two_names(stamp):
+    picture("in/a.png")
+    jobs = Batch([Path("in")], Outputs(Path("seen"), ".jpg", extras=True)).jobs()
+    assert [job.output.name for job in jobs][:2] == ["a.jpg", "a.png.jpg"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import cv2
@@ -6,7 +7,7 @@ import pytest
 from PIL import Image
 from skimage import data
 
-from watermark_lab import InputError, remove, stamp
+from watermark_lab import InputError, detect, remove, stamp
 from watermark_lab.images import read_rgb
 
 CLEAN = data.chelsea()
@@ -73,7 +74,7 @@ def test_grey_stays_grey_and_alpha_is_kept():
     assert np.array_equal(result.pixels[..., 1], picture[..., 1])
 
 
-@pytest.mark.parametrize("kind", ["white on black", "ones", "cut out"])
+@pytest.mark.parametrize("kind", ["white on black", "ones", "cut out", "nearly opaque"])
 def test_a_mask_limits_the_change(kind):
     picture = marked()
     mask = near_mark(picture, CLEAN, 2)
@@ -82,6 +83,7 @@ def test_a_mask_limits_the_change(kind):
         "white on black": mask * np.uint8(255),
         "ones": mask,
         "cut out": np.uint8([0, 0, 0, 255]) * mask[..., None],
+        "nearly opaque": np.dstack([mask * np.uint8(255), 255 - np.eye(*mask.shape, dtype=np.uint8)]),
     }
     result = remove(picture, mask=drawn[kind])
     changed = (result.pixels != picture).any(axis=2)
@@ -92,3 +94,31 @@ def test_a_mask_limits_the_change(kind):
 def test_a_mask_that_cannot_be_meant_is_an_error(mask, cause):
     with pytest.raises(InputError, match=cause):
         remove(CLEAN, mask=mask)
+
+
+def test_a_region_of_the_mask_without_a_visible_mark_is_filled_beside_one_with():
+    picture = marked()
+    mask = near_mark(picture, CLEAN, 2)
+    mask[20:50, 20:50] = True
+    result = remove(picture, mask=mask)
+    assert result.guessed and (result.pixels != picture).any(axis=2)[20:50, 20:50].mean() > 0.9
+
+
+def test_an_inverted_mask_does_not_repaint_the_picture():
+    picture = marked()
+    assert (remove(picture, mask=~near_mark(picture, CLEAN, 8)).pixels != picture).any(axis=2).mean() < 0.05
+
+
+def test_the_mask_is_not_overwritten(tool):
+    Path("out").mkdir()
+    Image.fromarray(CLEAN).save("a.png")
+    Image.fromarray(CLEAN[..., 0] > 200).save("out/a.png")
+    assert "among the inputs" in tool("remove a.png --mask out/a.png --out out --overwrite").stderr
+    assert Image.open("out/a.png").mode == "1"
+
+
+@pytest.mark.parametrize("function", [detect, remove])
+@pytest.mark.parametrize("wrong", [None, b"\xff\xd8", io.BytesIO(b"\xff\xd8"), [3]], ids=lambda x: type(x).__name__)
+def test_what_is_no_picture_is_named(function, wrong):
+    with pytest.raises(InputError, match="a picture is a path, a PIL image or an array, not"):
+        function(wrong)

@@ -14,6 +14,8 @@ from pathlib import Path
 from watermark_lab.errors import InputError
 from watermark_lab.images import find_pictures
 
+_SIGN = ".watermark-lab-output"  # tells results from originals, in an output folder that lies inside an input
+
 
 @dataclass(frozen=True)
 class Outputs:
@@ -21,12 +23,14 @@ class Outputs:
 
     An existing file is kept unless `overwrite` is set. Its input is then skipped, which resumes
     an interrupted run; but where the files are `extras` beside a printed answer, it is still done.
+    `spared` is a further input, such as a mask.
     """
 
     folder: Path
     suffix: str | None = None
     overwrite: bool = False
     extras: bool = False
+    spared: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -47,14 +51,17 @@ class Batch:
     resume: Path | None = None
 
     def jobs(self) -> Iterator[Job]:
-        with closing(_Ledger()) as claims, closing(_Ledger()) as answered:
+        with closing(_Ledger()) as claims, closing(_Ledger()) as answered, closing(_Ledger()) as originals:
             for path in _answered_paths(self.resume) if self.resume else ():
-                answered.claim(path, path)
-            placer = _Placer(self.outputs, self.paths, claims) if self.outputs else None
+                answered.claim(path.absolute(), path)
+            placer = _Placer(self.outputs, self.paths, claims, originals) if self.outputs else None
+            if self.outputs and self.outputs.overwrite:  # An input may be a link to where an earlier output goes.
+                for job, _ in self._inputs():
+                    originals.claim(_real(job.path), job.path)
             for job, relative in self._inputs():
                 # Every shard places every input, so that all agree on who has an output's name.
                 placed = placer.place(job.path, relative) if placer and not job.error else job
-                if placed and self._is_in_shard(relative) and not answered.owner(job.path):
+                if placed and self._is_in_shard(relative) and not answered.owner(job.path.absolute()):
                     yield placed
 
     def _inputs(self) -> Iterator[tuple[Job, Path]]:
@@ -99,31 +106,56 @@ class _Ledger:
 class _Placer:
     """Gives each input an output that is neither an input nor another input's output."""
 
-    def __init__(self, outputs: Outputs, roots: Sequence[Path], claims: _Ledger) -> None:
+    def __init__(self, outputs: Outputs, roots: Sequence[Path], claims: _Ledger, originals: _Ledger) -> None:
         self._outputs = outputs
-        self._claims = claims
+        self._claims, self._originals = claims, originals
         real_folder = outputs.folder.resolve()
-        real_roots = {root.resolve() for root in roots}
+        real_roots = {_real(root) for root in roots}
         if real_folder in real_roots:
             raise InputError(f"{outputs.folder}: the output folder is an input; choose another")
         # The search skips an output folder inside an input folder, so nothing there is an input.
         self._protected = real_roots - set(real_folder.parents)
+        if self._protected != real_roots:
+            _adopt(outputs)
+        if outputs.spared:
+            self._protected.add(_real(outputs.spared))
 
     def place(self, path: Path, relative: Path) -> Job | None:
         """Return None for a file that was already listed."""
         suffix = self._outputs.suffix
         output = self._outputs.folder / (relative.with_suffix(suffix) if suffix else relative)
-        if rival := self._claims.owner(output):
-            if rival.resolve() == path.resolve():
+        rival = self._claims.owner(output)
+        if rival and self._outputs.extras and _real(rival) != _real(path):  # A preview's name must not cost an answer.
+            output = self._outputs.folder / f"{relative}{suffix}"
+            rival = self._claims.owner(output)
+        if rival:
+            if _real(rival) == _real(path):
                 return None
             return Job(path, error=InputError(f"{path}: {output} is already the output of {rival}"))
         self._claims.claim(output, path)
-        real = output.resolve()
-        if real == path.resolve() or not self._protected.isdisjoint([real, *real.parents]):
+        real = _real(output)
+        if real == _real(path) or self._originals.owner(real) or not self._protected.isdisjoint([real, *real.parents]):
             return Job(path, error=InputError(f"{path}: its output {output} is among the inputs"))
         if output.exists() and not self._outputs.overwrite:
             return Job(path, kept=output)
         return Job(path, output)
+
+
+def _adopt(outputs: Outputs) -> None:
+    """Pictures in a folder inside an input are overwritten only if the folder began as a place for results."""
+    folder = outputs.folder
+    if not (folder.exists() and any(find_pictures(folder))):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _SIGN).touch()
+    elif outputs.overwrite and not (folder / _SIGN).exists():
+        raise InputError(
+            f"{folder}: it lies inside an input, and its pictures may be originals; "
+            f"choose another folder, or create {folder / _SIGN} if they are not"
+        )
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises for a link that leads in a circle.
 
 
 def _answered_paths(json_lines: Path) -> Iterator[Path]:
@@ -134,4 +166,6 @@ def _answered_paths(json_lines: Path) -> Iterator[Path]:
                 if "error" not in record:
                     yield Path(record["path"])
             except (ValueError, KeyError, TypeError) as error:
+                if line.startswith(b'{"path"'[: len(line)]) and not line.endswith(b"\n"):
+                    return  # The earlier run was stopped as it wrote this.
                 raise InputError(f"{json_lines}: line {number} is not --json output") from error

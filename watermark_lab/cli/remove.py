@@ -43,7 +43,7 @@ def command(
     from watermark_lab.images import write_picture, write_pixels
     from watermark_lab.tools.remove import Eraser
 
-    batch = Batch(paths, Outputs(out, file_format and f".{file_format}", overwrite), shard)
+    batch = Batch(paths, Outputs(out, file_format and f".{file_format}", overwrite, spared=mask), shard)
     eraser = Eraser(mask, weights, detector_weights)
     if same_mark:
         # From all shards' pictures, done or not, so that every run learns the same mark.
@@ -63,6 +63,8 @@ def command(
             tally = summary = "clean"
         elif not removal.changed:
             tally, summary = "unchanged", "a mark was detected, but nothing was found to remove; try --mask"
+            if mask:
+                summary = "nothing was found to remove; is the mask white on black?"
         else:
             tally = f"removed ({removal.method})" if same_mark else "removed"
             summary = tally + "; an opaque part was filled in, so it is a guess" * removal.guessed

@@ -48,4 +48,5 @@ def command(
         notes = write_picture(stamp_one(job.path, artwork, style).picture, job.output, as_png=file_format == "png")
         return Outcome({"output": str(job.output), "notes": notes}, "; ".join(["stamped", *notes]), "stamped")
 
-    run(Batch(paths, Outputs(out, file_format and f".{file_format}", overwrite), shard), handle, as_json=as_json)
+    outputs = Outputs(out, file_format and f".{file_format}", overwrite, spared=logo)
+    run(Batch(paths, outputs, shard), handle, as_json=as_json)

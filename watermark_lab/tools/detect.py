@@ -14,6 +14,7 @@ import numpy as np
 
 from watermark_lab.detection.drawing import draw_boxes
 from watermark_lab.detection.inference import Detector
+from watermark_lab.errors import InputError
 from watermark_lab.images import PictureSource, read_rgb, upright_size
 from watermark_lab.tools.pictures import Pictures, one_or_all
 
@@ -47,6 +48,8 @@ def detect(
 
     Boxes are listed from `min_score`, by default the model's own threshold. It does not affect `watermarked`.
     """
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise InputError(f"min_score must be from 0 to 1, not {min_score}")
     finder = Finder(weights)
 
     def in_groups(sources: Iterable[PictureSource]) -> Iterator[Detection]:

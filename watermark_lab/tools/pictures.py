@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from PIL import Image
 
 from watermark_lab.errors import InputError
 from watermark_lab.images import Picture, PictureSource, find_pictures, write_picture
+from watermark_lab.images.reading import checked_path
 
 Pictures = PictureSource | Iterable[PictureSource]
 Result = TypeVar("Result")
@@ -27,7 +29,9 @@ def is_single(pictures: Pictures) -> bool:
 def listed(pictures: Pictures) -> Iterable[PictureSource]:
     if isinstance(pictures, Image.Image | np.ndarray):
         return [pictures]
-    return find_pictures(pictures) if isinstance(pictures, str | os.PathLike) else pictures
+    if isinstance(pictures, Iterable) and not isinstance(pictures, str | bytes | io.IOBase):
+        return pictures
+    return find_pictures(checked_path(pictures))
 
 
 def one_or_all(

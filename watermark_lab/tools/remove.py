@@ -117,7 +117,7 @@ class Eraser:
 
 def _painted(picture: Picture, restoration: Restoration, boxes: np.ndarray, method: str) -> Removal:
     picture.paint(restoration.pixels)
-    return Removal(picture, boxes, method, restoration.matte, restoration.guessed)
+    return Removal(picture, boxes, method, restoration.matte, restoration.guessed and picture.changed is not None)
 
 
 def _read_mask(source: PictureSource) -> np.ndarray:
@@ -126,7 +126,7 @@ def _read_mask(source: PictureSource) -> np.ndarray:
         source = source.view(np.uint8)
     picture = Picture(source)
     samples = np.atleast_3d(picture.pixels)
-    is_cut_out = samples.shape[2] in (2, 4) and samples[..., -1].min() < samples[..., -1].max()
+    is_cut_out = samples.shape[2] in (2, 4) and samples[..., -1].min() < samples[..., -1].max() / 2
     strength = samples[..., -1] if is_cut_out else np.maximum.reduce(cv2.split(picture.rgb()))
     if not strength.any():
         raise InputError(f"{picture.path or 'the mask'}: marks nothing; paint the watermark white on black")
