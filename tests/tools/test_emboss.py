@@ -198,3 +198,27 @@ def test_prusaslicer_slices_the_plate_up_to_its_bumps(tmp_path):
     subprocess.run(command, check=True, capture_output=True)
     heights = [float(line[3:]) for line in (tmp_path / "plate.gcode").read_text().splitlines() if line[:3] == ";Z:"]
     assert max(heights) > 2.9
+
+
+@pytest.mark.parametrize("first", range(6))
+def test_an_obj_with_concave_faces_keeps_its_shape(tmp_path, first):
+    outline = np.roll([[120, 0], [120, 50], [50, 50], [50, 120], [0, 120], [0, 0]], first, axis=0)
+    lines = [f"v {x} {y} {z}" for z in (0, 10) for x, y in outline] + ["f 1 6 5 4 3 2", "f -6 -5 -4 -3 -2 -1"]
+    lines += [f"f {a} {a % 6 + 1} {a % 6 + 7} {a + 6}" for a in range(1, 7)]
+    (tmp_path / "a.obj").write_text("\r\n".join(lines))
+    (part,) = load_parts(tmp_path / "a.obj").values()
+    assert part.is_volume and part.area == pytest.approx(23_800)
+
+
+def test_a_slicer_project_with_a_negative_volume_is_refused(tmp_path):
+    slab(70, 60, 10).export(tmp_path / "a.3mf")
+    with zipfile.ZipFile(tmp_path / "a.3mf", "a") as project:
+        project.writestr("Metadata/Slic3r_PE_model.config", '<metadata key="volume_type" value="NegativeVolume"/>')
+    with pytest.raises(InputError, match="negative volumes"):
+        load_parts(tmp_path / "a.3mf")
+
+
+def test_a_plate_that_is_overwritten_keeps_no_stale_key(tmp_path):
+    rows = emboss(layout="paper", out=tmp_path / "plate.3mf").bits[::-1]
+    assert emboss(layout="paper", out=tmp_path / "plate.3mf", bits=rows, overwrite=True).bits == rows
+    assert (tmp_path / "plate.bits.txt").read_text().split() == rows

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import io
+import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import cast
@@ -11,12 +14,17 @@ import trimesh
 from trimesh import Trimesh
 
 from watermark_lab.errors import InputError
+from watermark_lab.prints.obj_faces import with_convex_faces
 
 Parts = dict[str, Trimesh]
 
 FORMATS = (".stl", ".3mf", ".obj")
 MILLIMETRES_PER = {"mm": 1.0, "cm": 10.0, "inch": 25.4, "m": 1000.0}
 _3MF_UNITS = {"micron": 0.001, "centimeter": 10.0, "inch": 25.4, "foot": 304.8, "meter": 1000.0}
+# How PrusaSlicer, and Bambu Studio and OrcaSlicer, name the shapes that are not plastic.
+_SLICER_SHAPE = re.compile(
+    rb'"(NegativeVolume|ParameterModifier|Support(Blocker|Enforcer)|(negative|modifier)_part|support_(blocker|enforcer))"'
+)
 _LARGEST_FILE_MB = 300
 _SMALLEST_PART_MM = 15  # too small for any code, so more likely in other units
 
@@ -37,9 +45,14 @@ def load_parts(path: Path, units: str | None = None) -> Parts:
     if path.stat().st_size > _LARGEST_FILE_MB * 10**6:
         raise InputError(f"{path}: larger than the limit of {_LARGEST_FILE_MB} MB; simplify the mesh first")
     try:
-        scene = trimesh.load_scene(path, file_type=kind, process=False, skip_materials=True)
+        if kind == "3mf":
+            _refuse_slicer_shapes(path)
+        source = io.BytesIO(with_convex_faces(path.read_bytes())) if kind == "obj" else path
+        scene = trimesh.load_scene(source, file_type=kind, process=False, skip_materials=True)
         placed = [mesh for mesh in scene.dump() if isinstance(mesh, Trimesh) and len(mesh.faces)]
         finite = all(np.isfinite(mesh.triangles).all() for mesh in placed)
+    except InputError:
+        raise
     except Exception as error:  # Each parser fails in its own ways.
         raise InputError(f"{path}: not a readable {kind.upper()} file ({error})") from error
     if not placed or not finite or not sum(mesh.area for mesh in placed):
@@ -64,6 +77,16 @@ def mesh_bytes(parts: Parts, kind: str) -> bytes:
     if kind == "obj":
         return trimesh.exchange.obj.export_obj(joined(parts.values()), include_normals=False, header=None).encode()
     return trimesh.exchange.stl.export_stl(joined(parts.values()))
+
+
+def _refuse_slicer_shapes(path: Path) -> None:
+    with zipfile.ZipFile(path) as project:
+        for name in {"Metadata/Slic3r_PE_model.config", "Metadata/model_settings.config"} & {*project.namelist()}:
+            if _SLICER_SHAPE.search(project.read(name)):
+                raise InputError(
+                    f"{path}: a slicer project whose negative volumes, modifiers or support shapes would become "
+                    "plastic; export the part from the slicer as STL"
+                )
 
 
 def _welded(mesh: Trimesh, scale: float) -> Trimesh:

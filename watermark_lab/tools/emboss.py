@@ -41,7 +41,7 @@ def emboss(
     out: PathLike,
     text: str | None = None,
     layout: str = "text",
-    bits: PathLike | np.ndarray | None = None,
+    bits: PathLike | np.ndarray | list[str] | None = None,
     pitch: float | None = None,
     at: Sequence[float] | None = None,
     units: str | None = None,
@@ -72,8 +72,10 @@ def emboss(
         matrix = _plate_bits(bits, seed)
         parts, site = embossing.paper_plate(matrix, pitch)
         contents |= _plate_files(parts, out, kind)
-        if bits is None:
-            contents[out.with_suffix(".bits.txt")] = "".join(f"{r}\n" for r in paper_layout.as_rows(matrix)).encode()
+        key = out.with_suffix(".bits.txt")
+        is_given = isinstance(bits, str | os.PathLike) and Path(bits).resolve() == key.resolve()
+        if bits is None or (overwrite and key.exists() and not is_given):  # The old plate's key would be wrong.
+            contents[key] = "".join(f"{r}\n" for r in paper_layout.as_rows(matrix)).encode()
     size_mm = round(len(matrix) * pitch, 6)
     contents[out.with_name(f"{out.name}.png")] = _preview(parts, site, size_mm + pitch)
     _write_all(contents, overwrite)
@@ -101,10 +103,12 @@ def _check_options(
         raise InputError(f"--pitch must be from {low:g} to {high:g} mm")
 
 
-def _plate_bits(bits: PathLike | np.ndarray | None, seed: int) -> np.ndarray:
+def _plate_bits(bits: PathLike | np.ndarray | list[str] | None, seed: int) -> np.ndarray:
     shape = (paper_layout.GRID,) * 2
     if bits is None:
         return np.random.default_rng(seed).random(shape) < 0.5
+    if isinstance(bits, list):
+        return paper_layout.parse_bits("\n".join(map(str, bits)), "the bits")
     if not isinstance(bits, np.ndarray):
         return paper_layout.parse_bits(read_utf8(Path(bits)), str(bits))
     if bits.shape != shape or not np.isin(bits, (0, 1)).all():
