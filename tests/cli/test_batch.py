@@ -88,6 +88,21 @@ def test_a_folder_inside_the_input_is_overwritten_only_if_it_holds_results(stamp
     assert [stamp("in --out in/zz --overwrite").exit_code for _ in range(2)] == [0, 0]
 
 
+@pytest.mark.parametrize("out", ["in/year", "disk"])
+def test_originals_in_a_linked_folder_are_not_overwritten(stamp, out):
+    picture("disk/a.jpg")
+    Path("in/year").symlink_to("../disk")
+    before = contents("disk")
+    assert stamp(f"in --out {out} --overwrite").exit_code
+    assert contents("disk").items() >= before.items()
+
+
+def test_a_folder_beside_the_input_may_hold_other_pictures(stamp, monkeypatch):
+    picture("out/other.jpg")
+    monkeypatch.chdir("in")
+    assert stamp(". --out ../out").exit_code == 0
+
+
 def test_a_picture_that_an_input_links_to_is_not_overwritten(stamp):
     picture("store/a.jpg")
     Path("in/z.jpg").symlink_to("../store/a.jpg")
@@ -120,7 +135,7 @@ def test_resume_skips_what_earlier_output_answered(stamp):
 
 
 def test_resume_takes_a_line_that_was_cut_off_and_paths_spelt_in_full(stamp):
-    Path("done.jsonl").write_text('{"path": "in/a.jpg", "score": 0}\n{"path": "in/deep/b.p')
+    Path("done.jsonl").write_text('{"path": "in/a.jpg", "score": 0}\n\n{"path": "in/d{"path": "x"}\n{"pa')
     jobs = Batch([Path("in").absolute()], resume=Path("done.jsonl")).jobs()
     assert [job.path.name for job in jobs] == ["b.png", "c.webp"]
 

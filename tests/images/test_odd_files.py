@@ -7,7 +7,7 @@ import tifffile
 from PIL import Image, ImageCms
 
 from watermark_lab import InputError
-from watermark_lab.images import Picture, find_pictures, read_rgb, write_picture
+from watermark_lab.images import Picture, find_pictures, read_rgb, upright_size, write_picture
 
 RIGHTS = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><dc:rights>Ada</dc:rights></x:xmpmeta>'
 TURNED = [(274, "H", 1, 6)]
@@ -105,3 +105,11 @@ def test_a_link_that_leads_in_a_circle_fails_alone(tmp_path):
     assert [path.name for path in find_pictures(tmp_path)] == ["a.jpg", "b.jpg"]
     with pytest.raises(InputError, match=r"b\.jpg"):
         read_rgb(tmp_path / "b.jpg")
+
+
+@pytest.mark.parametrize("depth", [np.uint8(1), np.uint16(257)], ids=["8", "16"])
+def test_a_tiff_that_only_its_xmp_turns_has_one_shape(photo, tmp_path, depth):
+    xmp = b'<rdf:Description tiff:Orientation="6"/>'
+    tifffile.imwrite(path := tmp_path / "a.tif", np.rot90(photo) * depth, extratags=[(700, "B", len(xmp), xmp)])
+    assert upright_size(path) == photo.size
+    assert np.array_equal(read_rgb(path), photo) and np.array_equal(Picture(path).rgb(), photo)

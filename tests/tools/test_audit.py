@@ -9,6 +9,7 @@ from watermark_lab import audit, stamp
 from watermark_lab.images import read_rgb
 from watermark_lab.marks.stamping_style import Style
 from watermark_lab.tools.audit import variations
+from watermark_lab.tools.audit_results import Audit, Variant
 
 TEXT = """<b>A&amp;"B'$(c)"""
 
@@ -50,3 +51,11 @@ def test_a_plain_mark_is_removable_and_hardening_leaves_three_times_the_error(sc
 def test_no_variant_is_measured_twice():
     styles = variations(Style(opacity=1, tile=True, harden=True))
     assert list(styles) == ["as given", "fainter", "over detail"]
+
+
+def test_a_variant_that_leaves_less_error_is_not_the_best():
+    errors = {"as given": (60, 30), "fainter": (30, 20), "hardened": (60, 36)}
+    variants = [
+        Variant(name, Style(), 3, before / 9, 1, before, after, None, None) for name, (before, after) in errors.items()
+    ]
+    assert Audit(None, 640, variants).best.name == "hardened"

@@ -96,17 +96,24 @@ def test_a_mask_that_cannot_be_meant_is_an_error(mask, cause):
         remove(CLEAN, mask=mask)
 
 
-def test_a_region_of_the_mask_without_a_visible_mark_is_filled_beside_one_with():
+def test_a_region_of_the_mask_that_has_no_mark_is_not_filled_beside_one_that_has():
     picture = marked()
     mask = near_mark(picture, CLEAN, 2)
     mask[20:50, 20:50] = True
-    result = remove(picture, mask=mask)
-    assert result.guessed and (result.pixels != picture).any(axis=2)[20:50, 20:50].mean() > 0.9
+    assert np.abs(remove(picture, mask=mask).pixels.astype(int) - picture)[20:50, 20:50].mean() < 1
 
 
 def test_an_inverted_mask_does_not_repaint_the_picture():
-    picture = marked()
-    assert (remove(picture, mask=~near_mark(picture, CLEAN, 8)).pixels != picture).any(axis=2).mean() < 0.05
+    with pytest.raises(InputError, match="white on black"):
+        remove(marked(), mask=~near_mark(marked(), CLEAN, 8))
+
+
+def test_a_matte_that_serves_as_the_mask_is_not_overwritten(tool):
+    Image.fromarray(marked()).save("a.png")
+    Path("out").mkdir()
+    Image.fromarray(near_mark(marked(), CLEAN, 2)).save("out/a.png.matte.png")
+    assert tool("remove a.png --mask out/a.png.matte.png --out out --overwrite --save-matte").exit_code == 0
+    assert Image.open("out/a.png.matte.png").mode == "1"
 
 
 def test_the_mask_is_not_overwritten(tool):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 from watermark_lab import InputError, stamp
 from watermark_lab.images import read_rgb
@@ -116,3 +116,14 @@ def test_saving_replaces_nothing_unasked(tmp_path):
     for name, overwrite, cause in [("a.jpg", True, "the input"), ("b.png", False, "exists"), ("c.gif", False, ".png")]:
         with pytest.raises(InputError, match=cause):
             stamped.save(tmp_path / name, overwrite=overwrite)
+
+
+@pytest.mark.parametrize(("on_swapped", "wanted"), [(False, (40, 30, 200)), (True, (200, 30, 40))])
+def test_a_logo_is_converted_from_its_own_profile_to_the_photos(tmp_path, on_swapped, wanted):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"????").replace(b"bXYZ", b"rXYZ").replace(b"????", b"bXYZ")  # red and blue
+    Image.new("RGB", (40, 40), (200, 30, 40)).save(tmp_path / "logo.png", icc_profile=swapped)
+    Image.new("RGB", (90, 90)).save(tmp_path / "a.png", icc_profile=swapped if on_swapped else None)
+    assert stamp(tmp_path / "a.png", logo=tmp_path / "logo.png", opacity=1).pixels[45, 45] == pytest.approx(
+        wanted, abs=2
+    )

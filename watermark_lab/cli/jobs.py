@@ -53,19 +53,19 @@ class Batch:
     def jobs(self) -> Iterator[Job]:
         with closing(_Ledger()) as claims, closing(_Ledger()) as answered, closing(_Ledger()) as originals:
             for path in _answered_paths(self.resume) if self.resume else ():
-                answered.claim(path.absolute(), path)
+                answered.claim(_spelt(path), path)
+            skip = self.outputs.folder if self.outputs else None
             placer = _Placer(self.outputs, self.paths, claims, originals) if self.outputs else None
             if self.outputs and self.outputs.overwrite:  # An input may be a link to where an earlier output goes.
-                for job, _ in self._inputs():
+                for job, _ in self._inputs(skip if (self.outputs.folder / _SIGN).exists() else None):
                     originals.claim(_real(job.path), job.path)
-            for job, relative in self._inputs():
+            for job, relative in self._inputs(skip):
                 # Every shard places every input, so that all agree on who has an output's name.
                 placed = placer.place(job.path, relative) if placer and not job.error else job
-                if placed and self._is_in_shard(relative) and not answered.owner(job.path.absolute()):
+                if placed and self._is_in_shard(relative) and not answered.owner(_spelt(job.path)):
                     yield placed
 
-    def _inputs(self) -> Iterator[tuple[Job, Path]]:
-        skip = self.outputs.folder if self.outputs else None
+    def _inputs(self, skip: Path | None) -> Iterator[tuple[Job, Path]]:
         for root in self.paths:
             unreadable: list[tuple[Path, InputError]] = []
             is_empty = True
@@ -109,14 +109,14 @@ class _Placer:
     def __init__(self, outputs: Outputs, roots: Sequence[Path], claims: _Ledger, originals: _Ledger) -> None:
         self._outputs = outputs
         self._claims, self._originals = claims, originals
-        real_folder = outputs.folder.resolve()
+        real_folder = _real(outputs.folder)
         real_roots = {_real(root) for root in roots}
         if real_folder in real_roots:
             raise InputError(f"{outputs.folder}: the output folder is an input; choose another")
         # The search skips an output folder inside an input folder, so nothing there is an input.
         self._protected = real_roots - set(real_folder.parents)
-        if self._protected != real_roots:
-            _adopt(outputs)
+        if self._protected != real_roots or any(_spelt(root) in _spelt(outputs.folder).parents for root in roots):
+            _adopt(outputs.folder)
         if outputs.spared:
             self._protected.add(_real(outputs.spared))
 
@@ -141,17 +141,21 @@ class _Placer:
         return Job(path, output)
 
 
-def _adopt(outputs: Outputs) -> None:
-    """Pictures in a folder inside an input are overwritten only if the folder began as a place for results."""
-    folder = outputs.folder
+def _adopt(folder: Path) -> None:
+    """Pictures in a folder inside an input count as results only if the folder began as a place for them."""
     if not (folder.exists() and any(find_pictures(folder))):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _SIGN).touch()
-    elif outputs.overwrite and not (folder / _SIGN).exists():
+    elif not (folder / _SIGN).exists():
         raise InputError(
             f"{folder}: it lies inside an input, and its pictures may be originals; "
             f"choose another folder, or create {folder / _SIGN} if they are not"
         )
+
+
+def _spelt(path: Path) -> Path:
+    """In full and without `..`, but with its links not followed."""
+    return Path(os.path.normpath(path.absolute()))
 
 
 def _real(path: Path) -> Path:
@@ -166,6 +170,6 @@ def _answered_paths(json_lines: Path) -> Iterator[Path]:
                 if "error" not in record:
                     yield Path(record["path"])
             except (ValueError, KeyError, TypeError) as error:
-                if line.startswith(b'{"path"'[: len(line)]) and not line.endswith(b"\n"):
-                    return  # The earlier run was stopped as it wrote this.
+                if line.isspace() or (line.startswith(b'{"path"'[: len(line)]) and isinstance(error, ValueError)):
+                    continue  # An earlier run was stopped as it wrote this line.
                 raise InputError(f"{json_lines}: line {number} is not --json output") from error

@@ -54,7 +54,8 @@ def command(
         assert job.output
         removal = eraser.erase(job.path)
         matte = job.output.with_name(f"{job.output.name}.matte.png")
-        if save_matte and removal.matte is not None and (overwrite or not matte.exists()):
+        is_kept = matte.exists() and (not overwrite or (mask and matte.samefile(mask)))
+        if save_matte and removal.matte is not None and not is_kept:
             write_pixels(removal.matte, matte)
         removal.matte = None  # writing a huge JPEG needs all the memory that can be spared
         notes = write_picture(removal.picture, job.output, as_png=file_format == "png")
@@ -64,7 +65,7 @@ def command(
         elif not removal.changed:
             tally, summary = "unchanged", "a mark was detected, but nothing was found to remove; try --mask"
             if mask:
-                summary = "nothing was found to remove; is the mask white on black?"
+                summary = "nothing was found to remove under the mask"
         else:
             tally = f"removed ({removal.method})" if same_mark else "removed"
             summary = tally + "; an opaque part was filled in, so it is a guess" * removal.guessed

@@ -46,7 +46,7 @@ def find_pictures(
 
     if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises where a parent cannot be read)
         return iter([Path(path)])
-    return search(Path(path), frozenset([skip.resolve()] if skip else []))
+    return search(Path(path), frozenset([Path(os.path.realpath(skip))] if skip else []))
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from watermark_lab.errors import InputError
 from watermark_lab.images.deep_tiff import deep_tiff_samples
@@ -39,6 +39,8 @@ def read_rgb(source: PictureSource, longest_side: int | None = None) -> np.ndarr
         if not isinstance(source, Image.Image) and (deep := deep_tiff_samples(image, Path(source))) is not None:
             rgb = (cmyk_as_rgb if image.mode == "CMYK" else as_rgb)(deep)
             return np.ascontiguousarray(to_upright(shrink(rgb, longest_side), orientation_of(image)))
+        if image.format == "TIFF":
+            image.load()  # which turns it, also by an orientation that only its XMP gives
         full_size = image.size
         if longest_side and image is not source:  # drafting would change the caller's image
             image.draft(None, fitted_size(full_size, longest_side))
@@ -55,8 +57,8 @@ def upright_size(source: PictureSource) -> tuple[int, int]:
         return width, height
     with open_still(source) as image:
         width, height = image.size
-        # Pillow reports a TIFF's size upright already, and turns its pixels as it loads them.
-        is_turned = image.format != "TIFF" and swaps_axes(orientation_of(image))
+        # Pillow gives the size of a TIFF upright already, if a tag of its own turns it.
+        is_turned = ExifTags.Base.Orientation not in getattr(image, "tag_v2", ()) and swaps_axes(orientation_of(image))
         return (height, width) if is_turned else (width, height)
 
 

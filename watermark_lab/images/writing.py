@@ -69,8 +69,8 @@ def _losses(picture: Picture, is_converted: bool) -> list[str]:
         notes.append(f"only the main picture of the {decoded.frames} in the file was written")
     if decoded.format == "AVIF" and picture.path and lossy.is_deep_avif(picture.path):
         notes.append("written with 8 bits a sample")
-    if decoded.format in ("JPEG", "MPO") and picture.path and jpeg.has_trailer(picture.path):
-        notes.append("what followed the picture in the file, such as a motion clip, was not written")
+    if decoded.format == "JPEG" and picture.path and ("mp" in decoded.info or jpeg.has_trailer(picture.path)):
+        notes.append("what followed the picture in the file, such as a gain map or a motion clip, was not written")
     if decoded.format == "TIFF" and picture.path and tiff.channel_count(picture.path) > decoded.samples.shape[2]:
         notes.append("channels beside colour and transparency were not written")
     if picture.is_cmyk and is_converted:

@@ -63,12 +63,15 @@ class Artwork:
         """Shared between calls, so never to be changed in place."""
         drawing = self._draw(min(_SMALLEST_DRAWING * math.ceil(longest_side / _SMALLEST_DRAWING), _LARGEST_DRAWING))
         if icc_profile:
-            drawing = _in_profile(drawing, icc_profile)
+            drawing = _converted(drawing, None, icc_profile)
         return scaled(from_rgba(np.asarray(drawing)), longest_side / max(drawing.size))
 
 
 def _raster(logo: PictureSource) -> Callable[[int], Image.Image]:
-    image = as_image(as_8_bit(np.atleast_3d(Picture(logo).pixels))).convert("RGBA")
+    picture = Picture(logo)
+    image = as_image(as_8_bit(np.atleast_3d(picture.pixels))).convert("RGBA")
+    if icc_profile := picture.decoded.info.get("icc_profile"):
+        image = _converted(image, icc_profile, None)
     return lambda side: image.reduce(max(1, max(image.size) // (2 * side)))
 
 
@@ -151,10 +154,11 @@ def _without_margins(drawing: Image.Image, name: str) -> Image.Image:
     return drawing.crop(box)
 
 
-def _in_profile(drawing: Image.Image, icc_profile: bytes) -> Image.Image:
-    """The same colours in a picture's colour space, or else a brand's red turns garish on a wide-gamut photo."""
+def _converted(drawing: Image.Image, source: bytes | None, target: bytes | None) -> Image.Image:
+    """The same colours in another ICC profile, or a brand's red turns garish on a wide-gamut photo. None is sRGB."""
+    old, new = (io.BytesIO(profile) if profile else ImageCms.createProfile("sRGB") for profile in (source, target))
     try:
-        converted = ImageCms.profileToProfile(drawing, ImageCms.createProfile("sRGB"), io.BytesIO(icc_profile))
+        converted = ImageCms.profileToProfile(drawing, old, new)
     except ImageCms.PyCMSError:  # a grey, CMYK or damaged profile: the picture is edited as if it were sRGB
         return drawing
     assert converted is not None

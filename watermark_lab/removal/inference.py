@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from watermark_lab.devices import inference, pad_to_multiple, to_pixels, to_tensor
+from watermark_lab.errors import InputError
 from watermark_lab.marks.blending import Window
 from watermark_lab.marks.placing import scaled
 from watermark_lab.marks.sample import box_around
@@ -26,7 +27,7 @@ _MARK_SIDE = 72
 _LARGEST_PATCH = 1_500_000  # pixels that a network is given at once
 _JOINING_GAP = 11  # wider than the space between letters, so that a box that is too short loses nothing
 _OPAQUE = 0.85
-_LARGEST_FILL = 0.25  # of a picture; a larger region of a mask is loose or inverted, and a fill would ruin it
+_LARGEST_FILL = 0.5  # of a picture; a larger mask is loose or inverted, and a fill would ruin it
 _THICKEST_REPEATED = 100  # on validation, another pass over a thicker mark harms the scene as much as it helps
 
 
@@ -72,7 +73,7 @@ class Remover:
                 within,
                 None if mask is None else mask[patch],
                 all_over,
-                largest_fill=_LARGEST_FILL * result.matte.size * scale**2,
+                fillable=mask is not None and int(np.count_nonzero(mask)) <= _LARGEST_FILL * mask.size,
             )
         if mask is not None:
             np.copyto(result.pixels, pixels, where=~mask[..., None])
@@ -91,7 +92,7 @@ class Remover:
         boxes: np.ndarray,
         mask: np.ndarray | None,
         all_over: bool,
-        largest_fill: float,
+        fillable: bool,
     ) -> bool:
         """Writes into `pixels` and `matte`, and returns whether it had to guess."""
         small = scaled(pixels, scale)
@@ -99,9 +100,12 @@ class Remover:
         guessed = bool(np.count_nonzero(alpha > _OPAQUE) > 0.2 * np.count_nonzero(alpha > 0.1))
         if mask is not None:
             marked = scaled(mask.view(np.uint8) * np.uint8(255), scale) > 0
-            if (unseen := _unseen_regions(marked, alpha, largest_fill)).any():
-                restored = cv2.inpaint(restored, unseen.view(np.uint8), 3, cv2.INPAINT_TELEA)
-                alpha, contrast, guessed = np.where(unseen, 1, alpha), contrast * ~unseen, True
+            if np.count_nonzero(alpha[marked] > 0.05) < 0.05 * np.count_nonzero(marked):
+                # The user says that there is a mark and the network sees none, so all of it is filled.
+                if not fillable:
+                    raise InputError("the mask covers most of the picture and no mark is seen; is it white on black?")
+                restored = cv2.inpaint(small, marked.view(np.uint8), 3, cv2.INPAINT_TELEA)
+                alpha, contrast, guessed = marked.astype(np.float32), (~marked).astype(np.float32), True
         alpha = alpha * (restored != small).any(axis=2)
         matte[:] = cv2.resize((alpha * 255 + 0.5).astype(np.uint8), matte.shape[::-1])
         if small.shape == pixels.shape:
@@ -150,13 +154,6 @@ def _least_scale(size: tuple[int, ...]) -> float:
 
 def _thinnest(boxes: np.ndarray) -> float:
     return max(1, float((boxes[:, 2:] - boxes[:, :2]).min()))
-
-
-def _unseen_regions(marked: np.ndarray, alpha: np.ndarray, largest: float) -> np.ndarray:
-    """The regions of a user's mask under which the network sees no mark."""
-    regions = cv2.connectedComponents(marked.view(np.uint8))[1].astype(np.intp)
-    sizes, seen = np.bincount(regions.ravel()), np.bincount(regions.ravel(), (alpha > 0.05).ravel())
-    return ((seen < 0.05 * sizes) & (sizes <= largest)).take(regions) & marked
 
 
 def _stray_changes(before: np.ndarray, after: np.ndarray, boxes: np.ndarray) -> np.ndarray:

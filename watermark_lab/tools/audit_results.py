@@ -72,8 +72,11 @@ class Audit:
 
     @property
     def best(self) -> Variant:
-        most = max(variant.survives for variant in self.variants)
-        contenders = (variant for variant in self.variants if variant.survives >= most - _AS_GOOD)
+        # A fainter mark may survive in a larger share, and yet leave less behind.
+        least = self.variants[0].survives * self.variants[0].stamped_error
+        no_weaker = [variant for variant in self.variants if variant.survives * variant.stamped_error >= least]
+        most = max(variant.survives for variant in no_weaker)
+        contenders = (variant for variant in no_weaker if variant.survives >= most - _AS_GOOD)
         return min(contenders, key=lambda variant: variant.visibility)
 
     def command(self, paths: Sequence[str | os.PathLike[str]] = ("PHOTOS",)) -> str:

@@ -54,7 +54,7 @@ def rewrite(picture: Picture, source: Path, path: Path) -> None:
 
 def has_trailer(path: Path) -> bool:
     """Whether the file goes on after the mark that ends a picture."""
-    return not path.read_bytes().rstrip(b"\0").endswith(b"\xff\xd9")
+    return not path.read_bytes().rstrip(b"\0\r\n ").endswith(b"\xff\xd9")
 
 
 def _components(samples: np.ndarray, jpeg: jpegio.DecompressedJpeg) -> np.ndarray:
