@@ -1,4 +1,4 @@
-seed: 27
+seed: 30
 task:
   name: detection
   data_packages:
@@ -66,10 +66,11 @@ data:
     _target_: watermark_lab.marks.wild_recipe.WildRecipe
     fonts: ???
     logos: ???
+    restage: 0.6
   _target_: watermark_lab.marks.generated.GeneratedSource
   sizes:
-    val: 600
-    test: 200
+    val: 60
+    test: 4
   photos:
     _target_: watermark_lab.marks.photos.folder_photos
     root: ???
@@ -80,7 +81,7 @@ data:
   difficult: ???
 optim:
   method: muon
-  lr: 0.0008
+  lr: 0.0005
   betas:
   - 0.9
   - 0.99
@@ -104,10 +105,10 @@ trainer:
   num_nodes: 1
   precision: auto
   max_steps: 30000
-  max_time: 00:02:06:00
+  max_time: 00:01:58:00
   val_check_interval: 30000
   log_every_n_steps: 5
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1
-weights: shipped
+weights: ???
 compile: false

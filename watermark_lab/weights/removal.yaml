@@ -1,4 +1,4 @@
-seed: 26
+seed: 28
 task:
   name: removal
   data_packages:
@@ -49,11 +49,13 @@ data:
     _target_: watermark_lab.marks.photos.folder_photos
     root: ???
     longest_side: 512
+    difficult: null
   root: ???
   longest_side: 512
+  difficult: null
 optim:
   method: muon
-  lr: 0.0009
+  lr: 0.0005
   betas:
   - 0.9
   - 0.99
@@ -77,10 +79,10 @@ trainer:
   num_nodes: 1
   precision: auto
   max_steps: 30000
-  max_time: 00:02:08:00
-  val_check_interval: 2000
+  max_time: 00:01:40:00
+  val_check_interval: 30000
   log_every_n_steps: 5
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1
-weights: ???
+weights: shipped
 compile: true
