@@ -97,6 +97,11 @@ def test_originals_in_a_linked_folder_are_not_overwritten(stamp, out):
     assert contents("disk").items() >= before.items()
 
 
+def test_a_hidden_folder_inside_the_input_may_hold_other_pictures(stamp):
+    picture("in/.out/other.jpg")
+    assert stamp("in --out in/.out --overwrite").exit_code == 0
+
+
 def test_a_folder_beside_the_input_may_hold_other_pictures(stamp, monkeypatch):
     picture("out/other.jpg")
     monkeypatch.chdir("in")

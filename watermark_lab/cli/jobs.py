@@ -115,7 +115,9 @@ class _Placer:
             raise InputError(f"{outputs.folder}: the output folder is an input; choose another")
         # The search skips an output folder inside an input folder, so nothing there is an input.
         self._protected = real_roots - set(real_folder.parents)
-        if self._protected != real_roots or any(_spelt(root) in _spelt(outputs.folder).parents for root in roots):
+        spelt = _spelt(outputs.folder)
+        is_inside = self._protected != real_roots or any(_spelt(root) in spelt.parents for root in roots)
+        if is_inside and not spelt.name.startswith("."):  # A hidden folder holds no inputs.
             _adopt(outputs.folder)
         if outputs.spared:
             self._protected.add(_real(outputs.spared))

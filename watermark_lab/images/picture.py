@@ -47,7 +47,14 @@ class Picture:
     def __init__(self, source: PictureSource) -> None:
         self.source = source
         self.path = None if isinstance(source, Image.Image | np.ndarray) else checked_path(source)
-        self.changed: np.ndarray | None = None  # which pixels `paint` changed, if any
+        self._changed_bits: np.ndarray | None = None  # packed, since rewriting a huge JPEG leaves no memory to spare
+
+    @property
+    def changed(self) -> np.ndarray | None:
+        """Which pixels `paint` changed, if any."""
+        if self._changed_bits is None:
+            return None
+        return np.unpackbits(self._changed_bits, axis=1, count=self.decoded.samples.shape[1]).view(bool)
 
     @cached_property
     def decoded(self) -> Decoded:
@@ -85,7 +92,7 @@ class Picture:
                 differs &= band[..., -1] > 0
             band[differs] = self._painted(band[differs], before[differs], after[differs])
             changed[top : top + rows] |= differs
-        self.changed = changed if changed.any() else None
+        self._changed_bits = np.packbits(changed, axis=1) if changed.any() else None
 
     @property
     def _has_alpha(self) -> bool:

@@ -27,11 +27,11 @@ _DCT = cv2.dct(np.eye(_BLOCK, dtype=np.float32), flags=cv2.DCT_ROWS).T
 def rewrite(picture: Picture, source: Path, path: Path) -> None:
     assert picture.changed is not None
     samples = to_stored(picture.decoded.samples, picture.decoded.orientation)
-    changed = to_stored(picture.changed, picture.decoded.orientation)
+    changed_bits = np.packbits(to_stored(picture.changed, picture.decoded.orientation), axis=1)
     jpeg = jpegio.read(os.fspath(source))
     unit_height, unit_width = _BLOCK * jpeg.max_v_samp_factor, _BLOCK * jpeg.max_h_samp_factor
     for row, top in enumerate(range(0, len(samples), unit_height)):
-        changed_band = changed[top : top + unit_height]
+        changed_band = np.unpackbits(changed_bits[top : top + unit_height], axis=1, count=samples.shape[1])
         if not changed_band.any():
             continue
         padding = [(0, unit_height - len(changed_band)), (0, -samples.shape[1] % unit_width)]
