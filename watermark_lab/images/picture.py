@@ -50,8 +50,12 @@ class Picture:
         self._changed_bits: np.ndarray | None = None  # packed, since rewriting a huge JPEG leaves no memory to spare
 
     @property
+    def is_changed(self) -> bool:
+        return self._changed_bits is not None
+
+    @property
     def changed(self) -> np.ndarray | None:
-        """Which pixels `paint` changed, if any."""
+        """Which pixels `paint` changed, if any. Each use unpacks them anew."""
         if self._changed_bits is None:
             return None
         return np.unpackbits(self._changed_bits, axis=1, count=self.decoded.samples.shape[1]).view(bool)
@@ -80,7 +84,7 @@ class Picture:
     def paint(self, rgb: np.ndarray) -> None:
         """Take over the pixels in which `rgb` differs from `self.rgb()`. Alpha and all others stay as they are."""
         samples = self.decoded.samples
-        changed = np.zeros(samples.shape[:2], bool) if self.changed is None else self.changed
+        changed = np.zeros(samples.shape[:2], bool) if (earlier := self.changed) is None else earlier
         rows = max(1, _PIXELS_AT_ONCE // samples.shape[1])
         for top in range(0, len(samples), rows):
             band, after = samples[top : top + rows], rgb[top : top + rows]

@@ -37,7 +37,7 @@ def write_picture(picture: Picture, path: Path, *, as_png: bool = False) -> list
     with atomic(path) as partial:
         source = picture.path
         is_converted = source is None or (as_png and _format_of(source) != "PNG")
-        if source and not is_converted and picture.changed is None:
+        if source and not is_converted and not picture.is_changed:
             shutil.copyfile(source, partial)
             return []
         decoded = picture.decoded  # outside the `try`, whose errors are the encoders'

@@ -36,7 +36,7 @@ class Removal(Edited):
 
     @property
     def changed(self) -> bool:
-        return self.picture.changed is not None
+        return self.picture.is_changed
 
 
 def remove(
@@ -117,7 +117,7 @@ class Eraser:
 
 def _painted(picture: Picture, restoration: Restoration, boxes: np.ndarray, method: str) -> Removal:
     picture.paint(restoration.pixels)
-    return Removal(picture, boxes, method, restoration.matte, restoration.guessed and picture.changed is not None)
+    return Removal(picture, boxes, method, restoration.matte, restoration.guessed and picture.is_changed)
 
 
 def _read_mask(source: PictureSource) -> np.ndarray:

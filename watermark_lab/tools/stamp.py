@@ -67,7 +67,7 @@ def stamp_one(source: PictureSource, artwork: Artwork, style: Style) -> Edited:
     pixels = picture.rgb()
     lay_mark(pixels, artwork, style, picture.decoded.info.get("icc_profile"))
     picture.paint(pixels)
-    if picture.changed is None:
+    if not picture.is_changed:
         name = picture.path or "the picture"
         raise InputError(f"{name}: the mark would not show; the picture is transparent there, or has its colour")
     return Edited(picture)
