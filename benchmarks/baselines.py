@@ -19,7 +19,7 @@ SERIAL = "SN-2027-000481"
 def _network(name: str) -> Any:
     from torchvision.models.detection import retinanet_resnet50_fpn
 
-    from watermark_lab.networks import build_network
+    from watermark_lab.nn.weights import build_network
 
     if name == "retinanet":
         return retinanet_resnet50_fpn(weights=None, weights_backbone=None).eval()
@@ -32,7 +32,7 @@ def _network(name: str) -> Any:
 def _run(name: str, pixels: np.ndarray) -> Any:
     import torch
 
-    from watermark_lab.devices import pad_to_multiple, to_tensor
+    from watermark_lab.nn.devices import pad_to_multiple, to_tensor
 
     with torch.inference_mode():
         return _network(name)(pad_to_multiple(to_tensor(pixels), 16))
@@ -47,7 +47,7 @@ def detect(path: Path) -> np.ndarray:
 
 def remove(path: Path, box: np.ndarray, out: Path) -> None:
     """That RetinaNet, then the paper's U-Net. Untrained, the first finds nothing, so the second gets the true box."""
-    from watermark_lab.devices import to_pixels
+    from watermark_lab.nn.devices import to_pixels
     from watermark_lab.removal.patches import PAPER_ENLARGEMENT, patch_around
 
     pixels = detect(path)
@@ -95,6 +95,6 @@ def export(task: str, out: Path) -> None:
     """Torch's exporter, at one fixed size and unchecked."""
     import torch
 
-    from watermark_lab.networks import load_network
+    from watermark_lab.nn.weights import load_network
 
     torch.onnx.export(load_network(task).cpu(), (torch.rand(1, 3, 128, 128),), out, verbose=False)

@@ -24,8 +24,8 @@ from PIL import Image
 
 import watermark_lab
 from watermark_lab.images import PIXEL_LIMIT, find_pictures, read_rgb, upright_size
-from watermark_lab.marks.hardening import DEFAULT_HARDENING, Hardening, hardened
-from watermark_lab.marks.stamping_style import Style
+from watermark_lab.stamping.hardening import DEFAULT_HARDENING, Hardening, hardened
+from watermark_lab.stamping.style import Style
 
 TEXT = "© Ada Lovel Studio"
 
@@ -151,7 +151,7 @@ def hardening(photos: Path) -> None:
     rows = []
     for name, amounts in {"plain": None, **alone, "--harden": DEFAULT_HARDENING}.items():
         trial = Trial(name, Style(harden=amounts is not None), artwork, eraser)
-        with mock.patch("watermark_lab.marks.stamping.hardened", partial(hardened, amounts=amounts)):
+        with mock.patch("watermark_lab.stamping.placement.hardened", partial(hardened, amounts=amounts)):
             trial.learn(clean)
             for photo in clean:
                 trial.measure(photo)

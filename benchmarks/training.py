@@ -15,9 +15,9 @@ from measuring import scratch, show, usage
 from PIL import Image
 from pytorch_lightning.utilities import move_data_to_device
 
-from watermark_lab.devices import best_device
+from watermark_lab.datasets.backgrounds import BuiltinPhotos
 from watermark_lab.images import find_pictures
-from watermark_lab.marks.photos import BuiltinPhotos
+from watermark_lab.nn.devices import best_device
 from watermark_lab.suite.assembly import assemble
 from watermark_lab.suite.jobs import read_config
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 import watermark_lab
+from watermark_lab.datasets.backgrounds import folder_photos
 from watermark_lab.detection.metrics import Outcome, threshold_for
 from watermark_lab.images import upright_size
-from watermark_lab.marks.photos import folder_photos
-from watermark_lab.networks import SHIPPED, read_weights, save_weights
+from watermark_lab.nn.weights import SHIPPED, read_weights, save_weights
 
 LEAST_SIDE = 400
 FALSE_ALARMS = 0.02

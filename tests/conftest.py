@@ -28,7 +28,7 @@ def with_fixed_weights():
     import numpy as np
     import torch
 
-    from watermark_lab.networks import build_network
+    from watermark_lab.nn.weights import build_network
 
     def with_fixed_weights(task, spec):
         network = build_network(task, spec).eval()

@@ -8,7 +8,7 @@ from omegaconf import OmegaConf
 from safetensors.torch import save_file
 
 from watermark_lab.errors import InputError
-from watermark_lab.networks import build_network, families, load_network, read_weights, save_weights
+from watermark_lab.nn.weights import build_network, families, load_network, read_weights, save_weights
 from watermark_lab.suite.app import ROOT
 
 GOLDEN = Path(__file__).with_name("golden")

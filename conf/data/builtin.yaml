@@ -2,7 +2,7 @@
 defaults:
   - recipe: paper
   - _self_
-_target_: watermark_lab.marks.generated.GeneratedSource
+_target_: watermark_lab.datasets.generated.GeneratedSource
 sizes: {val: 64, test: 256}
 photos:
-  _target_: watermark_lab.marks.photos.BuiltinPhotos
+  _target_: watermark_lab.datasets.backgrounds.BuiltinPhotos

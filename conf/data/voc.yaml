@@ -4,7 +4,7 @@ root: ???
 longest_side: 512
 download: true # 2 GB, unless data.root already holds VOCdevkit/VOC2012
 photos:
-  _target_: watermark_lab.marks.photos.voc_photos
+  _target_: watermark_lab.datasets.backgrounds.voc_photos
   root: ${data.root}
   longest_side: ${data.longest_side}
   download: ${data.download}

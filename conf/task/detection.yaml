@@ -5,7 +5,7 @@ defaults:
 
 task:
   name: detection
-  data_packages: [watermark_lab.marks]
+  data_packages: [watermark_lab.datasets]
   monitor: {metric: val/ap, mode: max}
   headline: [ap, ap50, ap75, ap_at_iou, recall, false_alarms]
   default_steps: 1200

@@ -6,7 +6,7 @@ defaults:
 
 task:
   name: removal
-  data_packages: [watermark_lab.marks] # where the `_target_` of `data=` must lie
+  data_packages: [watermark_lab.datasets] # where the `_target_` of `data=` must lie
   monitor: {metric: val/psnr, mode: max} # picks the best checkpoint
   headline: [input_psnr, psnr, gain, input_dssim, dssim] # the columns of a sweep's table
   default_steps: 1400 # unless trainer.max_steps or trainer.max_time is set

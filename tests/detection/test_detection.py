@@ -5,16 +5,16 @@ import torch
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from watermark_lab.datasets.backgrounds import BuiltinPhotos
+from watermark_lab.datasets.generated import GeneratedSource
+from watermark_lab.datasets.paper_recipe import PaperRecipe
 from watermark_lab.detection.datamodule import DetectionDataModule
 from watermark_lab.detection.inference import Detector
 from watermark_lab.detection.metrics import CURVE_THRESHOLDS, Outcome, ap_by_iou, flagged_share, threshold_for
 from watermark_lab.detection.network import COVERAGE, MAPS, NEARNESS, UNCLEAR
 from watermark_lab.detection.suppression import suppress
-from watermark_lab.devices import to_tensor
-from watermark_lab.marks.generated import GeneratedSource
-from watermark_lab.marks.paper_recipe import PaperRecipe
-from watermark_lab.marks.photos import BuiltinPhotos
-from watermark_lab.networks import build_network
+from watermark_lab.nn.devices import to_tensor
+from watermark_lab.nn.weights import build_network
 
 NONE = np.zeros((0, 4), np.float32)
 

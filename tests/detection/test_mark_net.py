@@ -7,7 +7,7 @@ import torch
 from watermark_lab.detection.inference import Detector
 from watermark_lab.detection.judge import Verdict, judge_losses
 from watermark_lab.detection.proposals import proposed
-from watermark_lab.networks import build_network
+from watermark_lab.nn.weights import build_network
 
 SPEC = {"family": "mark_net", "pretrained": False, "width": 4, "working_side": 512}
 IMAGE = torch.linspace(0, 300, 3 * 64 * 96).square().sin().view(1, 3, 64, 96) * 0.4 + 0.5

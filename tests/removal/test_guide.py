@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from watermark_lab.marks.generated import GeneratedSource
-from watermark_lab.marks.photos import BuiltinPhotos
-from watermark_lab.marks.sample import box_around
-from watermark_lab.marks.wild_recipe import WildRecipe
+from watermark_lab.boxes import box_around
+from watermark_lab.datasets.backgrounds import BuiltinPhotos
+from watermark_lab.datasets.generated import GeneratedSource
+from watermark_lab.datasets.wild_recipe import WildRecipe
 from watermark_lab.removal.datamodule import RemovalDataModule
 from watermark_lab.removal.guide import as_detected, box_guide
 from watermark_lab.removal.inference import Remover

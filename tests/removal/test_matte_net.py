@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from watermark_lab.networks import build_network
+from watermark_lab.nn.weights import build_network
 from watermark_lab.removal.losses import RemovalLoss
 
 SPEC = {"family": "matte_net", "width": 4, "pretrained": False}

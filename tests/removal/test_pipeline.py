@@ -3,8 +3,8 @@ import pytest
 import torch
 from skimage import data
 
+from watermark_lab.datasets.sample import Sample
 from watermark_lab.marks.blending import painted
-from watermark_lab.marks.sample import Sample
 from watermark_lab.removal.inference import Remover
 from watermark_lab.removal.metrics import missed_share, psnr
 from watermark_lab.removal.patches import grouped, patch_around

@@ -6,10 +6,10 @@ import torch
 from skimage import data
 from torchmetrics.functional.image import structural_similarity_index_measure
 
-from watermark_lab.devices import to_tensor
-from watermark_lab.encoder import Standardise
 from watermark_lab.errors import InputError
-from watermark_lab.networks import build_network
+from watermark_lab.nn.devices import to_tensor
+from watermark_lab.nn.layers import Normalize
+from watermark_lab.nn.weights import build_network
 from watermark_lab.removal import losses
 from watermark_lab.removal.metrics import psnr, ssim
 
@@ -37,7 +37,7 @@ def test_psnr_is_capped_and_ssim_matches_torchmetrics():
 def test_the_perceptual_term_is_relu2_2_at_the_original_scale(vgg, random_vgg):
     image, clean = torch.rand(2, 1, 3, 32, 32)
     loss = losses.RemovalLoss(l1=0, alpha=1e-6, log_mse=0, matte=0, pretrained=False)
-    (first,), (second,) = (vgg(Standardise()(x)) for x in (image, clean))
+    (first,), (second,) = (vgg(Normalize()(x)) for x in (image, clean))
     assert first.shape == (1, 128, 16, 16)
     expected = 1e-6 * (57.63 * (first - second)).square().mean()
     assert loss({"image": image}, {"clean": clean}) == {"perceptual": pytest.approx(expected.item(), rel=1e-3)}

@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 from watermark_lab import read
-from watermark_lab.networks import read_weights
+from watermark_lab.nn.weights import read_weights
 from watermark_lab.prints.paper_layout import as_rows
 from watermark_lab.prints.simulator import Simulator
 from watermark_lab.suite.assembly import assemble

@@ -6,7 +6,7 @@ import torch
 from omegaconf import OmegaConf
 
 from watermark_lab.errors import InputError
-from watermark_lab.networks import families
+from watermark_lab.nn.weights import families
 from watermark_lab.suite.app import ROOT
 from watermark_lab.suite.hardware import fit_to_hardware
 

@@ -7,7 +7,7 @@ from omegaconf import OmegaConf
 from torch.utils.data import DataLoader
 
 from watermark_lab.errors import InputError
-from watermark_lab.networks import load_network
+from watermark_lab.nn.weights import load_network
 from watermark_lab.suite.jobs import read_config
 from watermark_lab.suite.ship import ship
 from watermark_lab.training import datamodule

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from omegaconf import OmegaConf
 
 from watermark_lab.cli.main import main
-from watermark_lab.networks import read_weights
+from watermark_lab.nn.weights import read_weights
 from watermark_lab.suite.app import ROOT
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 from watermark_lab import audit, stamp
 from watermark_lab.images import read_rgb
-from watermark_lab.marks.stamping_style import Style
+from watermark_lab.stamping.style import Style
 from watermark_lab.tools.audit import variations
 from watermark_lab.tools.audit_results import Audit, Variant
 

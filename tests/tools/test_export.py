@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from watermark_lab import InputError, export
-from watermark_lab.networks import build_network, load_network, save_weights
+from watermark_lab.nn.weights import build_network, load_network, save_weights
 
 onnxruntime = pytest.importorskip("onnxruntime")
 

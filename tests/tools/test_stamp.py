@@ -4,7 +4,7 @@ from PIL import Image, ImageCms
 
 from watermark_lab import InputError, stamp
 from watermark_lab.images import read_rgb
-from watermark_lab.marks import stamping
+from watermark_lab.stamping import placement
 
 BLACK = np.zeros((200, 300, 3), np.uint8)
 RED_BAR = np.full((10, 20, 4), (255, 0, 0, 255), np.uint8)
@@ -37,7 +37,7 @@ def test_tiles_reach_every_part():
 @pytest.mark.parametrize("tile", [False, True])
 def test_a_huge_mark_drawn_small_and_enlarged_lies_in_the_same_place(monkeypatch, tile):
     whole = stamp(BLACK, logo=RED_BAR, tile=tile, angle=0, size=0.8).pixels
-    monkeypatch.setattr(stamping, "_OVERLAY_PIXELS", 15_000 if tile else 7_200)
+    monkeypatch.setattr(placement, "_OVERLAY_PIXELS", 15_000 if tile else 7_200)
     assert np.abs(stamp(BLACK, logo=RED_BAR, tile=tile, angle=0, size=0.8).pixels.astype(int) - whole).mean() < 1.5
 
 

@@ -22,7 +22,7 @@ def command(
     """Put the paper's 80 marks on PHOTOS, in the LVW layout with COCO boxes. Run it again to resume."""
     from tqdm import tqdm
 
-    from watermark_lab.marks.writing import DatasetWriter
+    from watermark_lab.datasets.writer import DatasetWriter
 
     writer = DatasetWriter(Path(photos), out, per_mark, seed, longest_side, fonts, logos)
     for _ in tqdm(writer.write(workers), total=len(writer), unit="picture", disable=None):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from watermark_lab.cli.options import FILE
-from watermark_lab.marks.stamping_style import PLACES, Style
+from watermark_lab.stamping.style import PLACES, Style
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

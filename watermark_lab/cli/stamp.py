@@ -9,7 +9,7 @@ import click
 
 from watermark_lab.cli import options
 from watermark_lab.cli.mark_options import mark_options
-from watermark_lab.marks.stamping_style import Style
+from watermark_lab.stamping.style import Style
 
 
 @click.command("stamp")

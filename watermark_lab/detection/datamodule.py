@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from watermark_lab.boxes import box_areas
+from watermark_lab.datasets.sample import Sample, Source, sample_rng
 from watermark_lab.detection.network import ALL_OVER, COVERAGE, MAPS, NEARNESS, UNCLEAR, edge_nearness
 from watermark_lab.errors import InputError
 from watermark_lab.images.reading import shrink
-from watermark_lab.marks.sample import Sample, Source, box_areas, sample_rng
 from watermark_lab.sampling import Split, pick
 from watermark_lab.training.datamodule import TaskDataModule
 

@@ -11,9 +11,9 @@ from torch import nn
 
 from watermark_lab.detection.network import DetectionNetwork
 from watermark_lab.detection.suppression import suppress
-from watermark_lab.devices import inference, pad_to_multiple, to_tensor
 from watermark_lab.images.reading import shrink
-from watermark_lab.networks import load_network
+from watermark_lab.nn.devices import inference, pad_to_multiple, to_tensor
+from watermark_lab.nn.weights import load_network
 
 
 @dataclass

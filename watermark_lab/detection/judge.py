@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from watermark_lab.detection.proposals import area, iou, shared_area
-from watermark_lab.encoder import conv_block
+from watermark_lab.nn.layers import conv_block
 
 _STOPS = (-0.35, -0.12, 0, 0.15, 0.5, 0.85, 1, 1.12, 1.35)  # where it looks, along each side of a box
 _LEAST_SIDE = 12  # pixels, so that it also looks around a thin box

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from watermark_lab.datasets.sample import Sample
 from watermark_lab.detection import metrics
 from watermark_lab.detection.drawing import BLUE, draw_boxes
 from watermark_lab.detection.inference import Detections, Detector
 from watermark_lab.detection.metrics import Outcome
-from watermark_lab.devices import pad_to_multiple, to_tensor
 from watermark_lab.images.reading import shrink
-from watermark_lab.marks.sample import Sample
+from watermark_lab.nn.devices import pad_to_multiple, to_tensor
 from watermark_lab.training.module import Evaluation, TaskModule
 
 _ANCHOR_BATCH = 256

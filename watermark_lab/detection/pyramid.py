@@ -9,8 +9,8 @@ from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import FeaturePyramidNetwork
 
 from watermark_lab.detection.network import freeze_stem
-from watermark_lab.encoder import Standardise
-from watermark_lab.networks import pretrained_backbone
+from watermark_lab.nn.backbone import pretrained_backbone
+from watermark_lab.nn.layers import Normalize
 
 # Height over width. A line of text is often ten times wider than tall.
 _ASPECT_RATIOS = (1.0, 0.4, 0.17, 0.08)
@@ -23,13 +23,13 @@ class Pyramid(nn.Module):
     def __init__(self, backbone: str, pretrained: bool, channels: int) -> None:
         super().__init__()
         self.out_channels = channels
-        self.standardise = Standardise()
+        self.normalize = Normalize()
         self.body = pretrained_backbone(backbone, pretrained, features_only=True, out_indices=(-3, -2, -1))
         freeze_stem(self.body)
         self.fpn = FeaturePyramidNetwork(self.body.feature_info.channels(), channels, norm_layer=nn.BatchNorm2d)
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
-        levels = self.body(self.standardise(image))
+        levels = self.body(self.normalize(image))
         return self.fpn(OrderedDict((str(number), level) for number, level in enumerate(levels)))
 
 

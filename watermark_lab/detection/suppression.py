@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from watermark_lab.marks.sample import box_areas
+from watermark_lab.boxes import box_areas
 
 LOWEST_SCORE = 0.02
 _MOST_CANDIDATES = 3000

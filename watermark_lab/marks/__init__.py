@@ -1,1 +1,1 @@
-"""Visible marks: drawing, placing and blending them, and the datasets made of them."""
+"""What datasets and stamping both use: fonts, geometry and blending."""

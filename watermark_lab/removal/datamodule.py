@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from watermark_lab.datasets.sample import Sample, Source, sample_rng
 from watermark_lab.errors import InputError
-from watermark_lab.marks.sample import Sample, Source, sample_rng
-from watermark_lab.networks import load_network
+from watermark_lab.nn.weights import load_network
 from watermark_lab.removal.guide import as_detected, box_guide
 from watermark_lab.removal.patches import is_all_over, patch_around
 from watermark_lab.sampling import Split

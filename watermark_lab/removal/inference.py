@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from watermark_lab.devices import inference, pad_to_multiple, to_pixels, to_tensor
+from watermark_lab.boxes import box_around
 from watermark_lab.errors import InputError
 from watermark_lab.marks.blending import Window
 from watermark_lab.marks.placing import scaled
-from watermark_lab.marks.sample import box_around
-from watermark_lab.networks import load_network
+from watermark_lab.nn.devices import inference, pad_to_multiple, to_pixels, to_tensor
+from watermark_lab.nn.weights import load_network
 from watermark_lab.removal.enlarging import apply_at_full_size
 from watermark_lab.removal.guide import box_guide
 from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped, is_all_over

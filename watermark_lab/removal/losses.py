@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from watermark_lab.encoder import IMAGENET_STD, Standardise
 from watermark_lab.errors import InputError
-from watermark_lab.networks import pretrained_backbone
+from watermark_lab.nn.backbone import pretrained_backbone
+from watermark_lab.nn.layers import IMAGENET_STD, Normalize
 
 # The original VGG took pixels in 0..255, undivided by their spread. Only on features of that size does the paper's
 # α = 1e-6 matter; on timm's it would give the perceptual term 0.004% of the loss.
@@ -30,7 +30,7 @@ class RemovalLoss(nn.Module):
         self.l1, self.alpha, self.log_mse, self.matte = l1, alpha, log_mse, matte
         if alpha:
             vgg = pretrained_backbone("vgg16.tv_in1k", pretrained, features_only=True, out_indices=(1,))
-            self.features = nn.Sequential(Standardise(), *list(vgg.children())[: _RELU2_2 + 1]).requires_grad_(False)
+            self.features = nn.Sequential(Normalize(), *list(vgg.children())[: _RELU2_2 + 1]).requires_grad_(False)
 
     def forward(self, output: dict[str, Tensor], truth: dict[str, Tensor]) -> dict[str, Tensor]:
         image, clean = output["image"], truth["clean"]

@@ -6,9 +6,9 @@ import numpy as np
 from skimage.metrics import structural_similarity
 from torchmetrics.functional.image import peak_signal_noise_ratio
 
-from watermark_lab.devices import to_tensor
+from watermark_lab.datasets.sample import Sample
 from watermark_lab.marks.blending import Window
-from watermark_lab.marks.sample import Sample
+from watermark_lab.nn.devices import to_tensor
 from watermark_lab.removal.patches import PAPER_ENLARGEMENT, patch_around
 
 PSNR_CAP = 60.0  # identical pictures would score infinity

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from watermark_lab.devices import pad_to_multiple, to_tensor
-from watermark_lab.marks.sample import Sample
+from watermark_lab.datasets.sample import Sample
+from watermark_lab.nn.devices import pad_to_multiple, to_tensor
 from watermark_lab.removal.inference import Remover
 from watermark_lab.removal.losses import RemovalLoss
 from watermark_lab.removal.metrics import missed_share, scores

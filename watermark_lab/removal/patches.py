@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from watermark_lab.boxes import box_areas
 from watermark_lab.marks.blending import Window
-from watermark_lab.marks.sample import box_areas
 
 PAPER_ENLARGEMENT = 1.5
 _ALL_OVER = 0.9  # of a picture in one box, from which its mark may be tiled

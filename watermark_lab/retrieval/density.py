@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from torch import nn
 
-from watermark_lab.devices import inference, pad_to_multiple, to_tensor
+from watermark_lab.nn.devices import inference, pad_to_multiple, to_tensor
 
 # The paper's σ is 5 px at quarter size, where its bumps stand roughly 25 px apart.
 SIGMA_PER_PITCH = 0.2

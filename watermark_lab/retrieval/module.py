@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from watermark_lab.devices import pad_to_multiple, to_tensor
+from watermark_lab.nn.devices import pad_to_multiple, to_tensor
 from watermark_lab.prints.paper_layout import as_matrix
 from watermark_lab.prints.simulator import Scene
 from watermark_lab.retrieval import metrics

@@ -11,7 +11,7 @@ from hydra.utils import instantiate
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from watermark_lab.errors import InputError
-from watermark_lab.networks import Spec, read_weights
+from watermark_lab.nn.weights import Spec, read_weights
 from watermark_lab.suite.checks import Config
 from watermark_lab.training.datamodule import TaskDataModule
 from watermark_lab.training.module import CHECKPOINT_VERSION, TaskModule

@@ -4,7 +4,7 @@ import os
 
 import torch
 
-from watermark_lab.devices import best_device, fastest_dtype
+from watermark_lab.nn.devices import best_device, fastest_dtype
 from watermark_lab.suite.checks import Config
 
 _PRECISIONS = {torch.bfloat16: "bf16-mixed", torch.float16: "16-mixed", torch.float32: "32-true"}

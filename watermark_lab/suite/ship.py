@@ -7,7 +7,7 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from watermark_lab.files import write_text
-from watermark_lab.networks import SHIPPED, read_weights, save_weights
+from watermark_lab.nn.weights import SHIPPED, read_weights, save_weights
 from watermark_lab.suite.jobs import read_config
 
 _RECORDED = ("seed", "task", "model", "loss", "data", "optim", "loader", "trainer", "weights", "compile")

@@ -21,7 +21,7 @@ from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
-from watermark_lab.networks import WEIGHTS_FILE, save_weights
+from watermark_lab.nn.weights import WEIGHTS_FILE, save_weights
 from watermark_lab.suite.assembly import as_input_errors, assemble
 from watermark_lab.suite.checks import Config
 from watermark_lab.suite.hardware import fit_to_hardware

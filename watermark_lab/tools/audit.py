@@ -15,14 +15,14 @@ from typing import Any
 import cv2
 import numpy as np
 
+from watermark_lab.boxes import box_around
 from watermark_lab.errors import InputError
 from watermark_lab.images import PictureSource
 from watermark_lab.marks.blending import Window
-from watermark_lab.marks.sample import box_around
-from watermark_lab.marks.stamping import lay_mark
-from watermark_lab.marks.stamping_artwork import Artwork
-from watermark_lab.marks.stamping_style import Style
 from watermark_lab.removal.same_mark import NoSharedMarkError, SharedMark
+from watermark_lab.stamping.artwork import Artwork
+from watermark_lab.stamping.placement import lay_mark
+from watermark_lab.stamping.style import Style
 from watermark_lab.tools.audit_results import Audit, Example, Variant
 from watermark_lab.tools.detect import read_shrunk
 from watermark_lab.tools.pictures import Pictures, listed

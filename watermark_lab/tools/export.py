@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import atomic
-from watermark_lab.networks import load_network
+from watermark_lab.nn.weights import load_network
 
 # What each task's networks give that is of use outside training.
 _OUTPUTS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from watermark_lab.errors import InputError
 from watermark_lab.images import PictureSource
-from watermark_lab.networks import load_network
+from watermark_lab.nn.weights import load_network
 from watermark_lab.retrieval.reader import Reading, plate_reader, read_text
 
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from watermark_lab.boxes import box_around
 from watermark_lab.errors import InputError
 from watermark_lab.images import Picture, PictureSource, upright_size
-from watermark_lab.marks.sample import box_around
 from watermark_lab.removal.inference import Remover, Restoration
 from watermark_lab.tools.detect import Finder
 from watermark_lab.tools.pictures import Edited, Pictures, one_or_all

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from watermark_lab.errors import InputError
 from watermark_lab.images import Picture, PictureSource
-from watermark_lab.marks.stamping import lay_mark
-from watermark_lab.marks.stamping_artwork import Artwork
-from watermark_lab.marks.stamping_style import Style
+from watermark_lab.stamping.artwork import Artwork
+from watermark_lab.stamping.placement import lay_mark
+from watermark_lab.stamping.style import Style
 from watermark_lab.tools.pictures import Edited, Pictures, one_or_all
 
 

@@ -11,7 +11,7 @@ from pytorch_lightning import LightningModule
 from torch import Tensor, distributed
 
 from watermark_lab.errors import InputError
-from watermark_lab.networks import build_network
+from watermark_lab.nn.weights import build_network
 from watermark_lab.training.muon import Muon
 
 EXAMPLES = 8

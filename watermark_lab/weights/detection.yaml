@@ -63,16 +63,16 @@ model:
   judge: true
 data:
   recipe:
-    _target_: watermark_lab.marks.wild_recipe.WildRecipe
+    _target_: watermark_lab.datasets.wild_recipe.WildRecipe
     fonts: ???
     logos: ???
     restage: 0.6
-  _target_: watermark_lab.marks.generated.GeneratedSource
+  _target_: watermark_lab.datasets.generated.GeneratedSource
   sizes:
     val: 60
     test: 4
   photos:
-    _target_: watermark_lab.marks.photos.folder_photos
+    _target_: watermark_lab.datasets.backgrounds.folder_photos
     root: ???
     longest_side: 640
     difficult: ???

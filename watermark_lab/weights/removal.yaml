@@ -38,15 +38,15 @@ loss:
   pretrained: true
 data:
   recipe:
-    _target_: watermark_lab.marks.wild_recipe.WildRecipe
+    _target_: watermark_lab.datasets.wild_recipe.WildRecipe
     fonts: ???
     logos: ???
-  _target_: watermark_lab.marks.generated.GeneratedSource
+  _target_: watermark_lab.datasets.generated.GeneratedSource
   sizes:
     val: 128
     test: 128
   photos:
-    _target_: watermark_lab.marks.photos.folder_photos
+    _target_: watermark_lab.datasets.backgrounds.folder_photos
     root: ???
     longest_side: 512
     difficult: null

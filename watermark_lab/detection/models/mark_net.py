@@ -23,9 +23,10 @@ from watermark_lab.detection.network import (
     freeze_stem,
 )
 from watermark_lab.detection.proposals import iou, proposed
-from watermark_lab.devices import pad_to_multiple
-from watermark_lab.encoder import Encoder, conv_block, doubled
-from watermark_lab.networks import read_weights
+from watermark_lab.nn.backbone import Encoder
+from watermark_lab.nn.devices import pad_to_multiple
+from watermark_lab.nn.layers import conv_block, upsample2x
+from watermark_lab.nn.weights import read_weights
 
 _STRIDE = 8
 _TILED = 0.4  # the mean `all_over` from which a picture has one box, whatever else is found
@@ -141,7 +142,7 @@ def _rows(maps: Tensor) -> Tensor:
 
 
 def _added(coarse: Tensor, fine: Tensor) -> Tensor:
-    return doubled(coarse).narrow(2, 0, fine.shape[2]).narrow(3, 0, fine.shape[3]) + fine
+    return upsample2x(coarse).narrow(2, 0, fine.shape[2]).narrow(3, 0, fine.shape[3]) + fine
 
 
 def _assigned(centres: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:

@@ -7,8 +7,8 @@ from torch.nn import functional as F
 from torchvision.ops import box_iou
 
 from watermark_lab.detection.network import DetectionNetwork, cell_centres, freeze_stem
-from watermark_lab.encoder import Standardise, conv_block
-from watermark_lab.networks import pretrained_backbone
+from watermark_lab.nn.backbone import pretrained_backbone
+from watermark_lab.nn.layers import Normalize, conv_block
 
 _OBJECT_WEIGHT = 5.0
 _IGNORED_IOU = 0.6  # A spare prediction this close to a mark is not punished.
@@ -23,7 +23,7 @@ class YOLOv2(DetectionNetwork):
         super().__init__(working_side)
         self.stride = stride
         last = {16: -2, 32: -1}[stride]
-        self.standardise = Standardise()
+        self.normalize = Normalize()
         self.body = pretrained_backbone(backbone, pretrained, features_only=True, out_indices=(last - 1, last))
         freeze_stem(self.body)
         fine, coarse = self.body.feature_info.channels()
@@ -74,7 +74,7 @@ class YOLOv2(DetectionNetwork):
 
     def _raw(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """N × cells × anchors × (x, y, width, height, confidence), and the cells' centres."""
-        fine, coarse = self.body(self.standardise(image))
+        fine, coarse = self.body(self.normalize(image))
         raw = self.head(torch.cat([self.deep(coarse), self.passthrough(fine)], dim=1)).float()
         return raw.flatten(2).transpose(1, 2).unflatten(2, (-1, 5)), cell_centres(raw, self.stride)
 

@@ -14,7 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from watermark_lab.encoder import Encoder, conv_block, doubled
+from watermark_lab.nn.backbone import Encoder
+from watermark_lab.nn.layers import conv_block, upsample2x, zero_init
 from watermark_lab.removal.guide import GUIDE_CHANNELS
 
 # Dividing by less would only amplify noise.
@@ -44,7 +45,7 @@ class MatteNet(nn.Module):
         self.repair = _Repair(width)
         self.guided = guided
         if guided:
-            self.guiding = _silent(nn.Conv2d(GUIDE_CHANNELS, Encoder.channels[1], 3, padding=1, bias=False))
+            self.guiding = zero_init(nn.Conv2d(GUIDE_CHANNELS, Encoder.channels[1], 3, padding=1, bias=False))
 
     def forward(
         self, image: Tensor, revise: Callable[[Tensor], Tensor] | None = None, guide: Tensor | None = None
@@ -68,7 +69,7 @@ class MatteNet(nn.Module):
         trust_in_fill, correction = self.repair(features, unblended, fill, mask, alpha)
         repaired = torch.lerp(unblended, fill, trust_in_fill) + correction
         # Exactly zero away from the mark, so that those pixels come back unchanged.
-        near_mark = doubled(F.max_pool2d(mask.detach(), 6, stride=2, padding=2) * 6 - 0.5).clamp(0, 1)
+        near_mark = upsample2x(F.max_pool2d(mask.detach(), 6, stride=2, padding=2) * 6 - 0.5).clamp(0, 1)
         contrast = (1 - trust_in_fill) / (1 - alpha).clamp(min=_LEAST_TRANSMISSION)
         return {"image": torch.lerp(image, repaired, near_mark), **found, "contrast": contrast, **draft}
 
@@ -95,13 +96,13 @@ class _Matting(nn.Module):
 
     def forward(self, image: Tensor, *levels: Tensor) -> tuple[Tensor, _Matte]:
         half, quarter, eighth, sixteenth = levels
-        x = self.at_8(doubled(self.from_16(sixteenth)) + self.skip_8(eighth))
-        x = self.at_4(torch.cat([doubled(x), quarter], dim=1))
+        x = self.at_8(upsample2x(self.from_16(sixteenth)) + self.skip_8(eighth))
+        x = self.at_4(torch.cat([upsample2x(x), quarter], dim=1))
         # Most marks have one colour and one opacity, so the evidence is pooled over the whole mark.
         pooled = self.whole_mark(_pooled(x, self.attention(x)))[..., None, None]
-        x = self.at_2(doubled(self.from_4(x) + pooled[:, 4:]) + self.skip_2(half) + self.pixels(image * 8 - 4))
+        x = self.at_2(upsample2x(self.from_4(x) + pooled[:, 4:]) + self.skip_2(half) + self.pixels(image * 8 - 4))
         maps = self.head(x).float()
-        return x, _Matte(F.pixel_shuffle(maps[:, :4], 2), doubled(maps[:, 4:] + pooled[:, :4]))
+        return x, _Matte(F.pixel_shuffle(maps[:, :4], 2), upsample2x(maps[:, 4:] + pooled[:, :4]))
 
 
 class _Refining(nn.Module):
@@ -121,9 +122,9 @@ class _Refining(nn.Module):
         self.back_8 = conv_block(3 * width, 2 * width)
         self.back_4 = conv_block(2 * width, width)
         self.back_2 = conv_block(width, width)
-        self.head = _silent(nn.Conv2d(width, 8, 3, padding=1))
-        self.whole_paint = _silent(nn.Linear(3 * width, 4))
-        self.onward = _silent(nn.Conv2d(width, width, 1))
+        self.head = zero_init(nn.Conv2d(width, 8, 3, padding=1))
+        self.whole_paint = zero_init(nn.Linear(3 * width, 4))
+        self.onward = zero_init(nn.Conv2d(width, width, 1))
 
     def forward(self, image: Tensor, features: Tensor, scene: Tensor, matte: _Matte) -> tuple[Tensor, _Matte]:
         half = self.at_2(self.evidence(_evidence(image, matte)) + features)
@@ -131,10 +132,10 @@ class _Refining(nn.Module):
         eighth = self.at_8(quarter)
         pooled = self.whole_mark(_pooled(eighth, self.attention(eighth)))
         x = self.at_16(self.to_16(eighth) + self.scene(scene))
-        x = self.back_8(doubled(x + pooled[..., None, None]) + eighth)
-        x = self.back_2(doubled(self.back_4(doubled(x) + quarter)) + half)
+        x = self.back_8(upsample2x(x + pooled[..., None, None]) + eighth)
+        x = self.back_2(upsample2x(self.back_4(upsample2x(x) + quarter)) + half)
         maps = self.head(x).float()
-        paint = doubled(maps[:, 4:] + self.whole_paint(pooled)[..., None, None]) * 0.25
+        paint = upsample2x(maps[:, 4:] + self.whole_paint(pooled)[..., None, None]) * 0.25
         mask_logits = matte.mask_logits + F.pixel_shuffle(maps[:, :4], 2) * 2
         return features + self.onward(x), _Matte(mask_logits, matte.paint + paint)
 
@@ -152,7 +153,7 @@ class _Repair(nn.Module):
         )
         self.back_4 = conv_block(2 * width, width)
         self.back_2 = conv_block(width, width)
-        self.head = _silent(nn.Conv2d(width, 16, 3, padding=1))
+        self.head = zero_init(nn.Conv2d(width, 16, 3, padding=1))
 
     def forward(
         self, features: Tensor, unblended: Tensor, fill: Tensor, mask: Tensor, alpha: Tensor
@@ -160,16 +161,9 @@ class _Repair(nn.Module):
         seen = torch.cat([unblended * 4 - 2, (fill - unblended) * 8, mask * 2, alpha * 2], dim=1)
         half = self.at_2(self.candidates(seen) + features)
         quarter = self.at_4(half)
-        x = self.back_2(doubled(self.back_4(doubled(self.at_8(quarter)) + quarter)) + half)
+        x = self.back_2(upsample2x(self.back_4(upsample2x(self.at_8(quarter)) + quarter)) + half)
         maps = F.pixel_shuffle(self.head(x), 2).float()
         return (maps[:, :1] + 6 * alpha.detach() - 3).sigmoid(), maps[:, 1:] * 0.1
-
-
-def _silent(layer: nn.Module) -> nn.Module:
-    """A new stage starts by changing nothing."""
-    for parameter in layer.parameters():
-        nn.init.zeros_(parameter)
-    return layer
 
 
 def _pooled(features: Tensor, attention: Tensor) -> Tensor:

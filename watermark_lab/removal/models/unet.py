@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from watermark_lab.encoder import conv_block
+from watermark_lab.nn.layers import conv_block
 
 
 class UNet(nn.Module):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from watermark_lab.marks.sample import box_around
+from watermark_lab.boxes import box_around
 from watermark_lab.removal.same_mark.consensus import ANY_SIZE, FOUND, Pattern, Preview
 from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION
 from watermark_lab.removal.same_mark.rendition import Rendition

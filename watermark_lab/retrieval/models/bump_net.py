@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from watermark_lab.encoder import conv_block
+from watermark_lab.nn.layers import conv_block
 
 
 class _Residual(nn.Module):

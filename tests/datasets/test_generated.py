@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from watermark_lab.datasets import wording
+from watermark_lab.datasets.backgrounds import BuiltinPhotos, folder_photos, voc_photos
+from watermark_lab.datasets.generated import GeneratedSource
+from watermark_lab.datasets.paper_recipe import PaperRecipe
+from watermark_lab.datasets.wild_recipe import WildRecipe
 from watermark_lab.errors import InputError
-from watermark_lab.marks import wording
 from watermark_lab.marks.fonts import packaged_fonts
-from watermark_lab.marks.generated import GeneratedSource
-from watermark_lab.marks.paper_recipe import PaperRecipe
-from watermark_lab.marks.photos import BuiltinPhotos, folder_photos, voc_photos
-from watermark_lab.marks.wild_recipe import WildRecipe
 from watermark_lab.sampling import SPLITS
 
 

@@ -7,12 +7,12 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from watermark_lab.datasets.splitting import split_by_name
 from watermark_lab.errors import InputError
 from watermark_lab.files import read_utf8
 from watermark_lab.images import find_pictures, read_rgb
 from watermark_lab.marks.fonts import package_folder
 from watermark_lab.marks.placing import scaled
-from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.sampling import Split, pick
 
 _SMALLEST_SIDE = 64

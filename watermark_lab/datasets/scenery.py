@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from watermark_lab.marks import styles, wording
+from watermark_lab.datasets import styles, wording
+from watermark_lab.datasets.patterns import Typecase, joined
 from watermark_lab.marks.blending import blend, over, overlap, painted
 from watermark_lab.marks.fonts import packaged_fonts
-from watermark_lab.marks.patterns import Typecase, joined
 from watermark_lab.marks.placing import bordered, scaled
 from watermark_lab.sampling import log_uniform, pick
 

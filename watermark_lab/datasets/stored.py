@@ -7,11 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from watermark_lab.boxes import box_around
+from watermark_lab.datasets.backgrounds import existing_folder, expect_layout
+from watermark_lab.datasets.sample import VISIBLE, Sample, sample_rng
+from watermark_lab.datasets.splitting import split_by_name
 from watermark_lab.errors import InputError
 from watermark_lab.images import read_rgb
-from watermark_lab.marks.photos import existing_folder, expect_layout
-from watermark_lab.marks.sample import VISIBLE, Sample, box_around, sample_rng
-from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.sampling import Split, pick
 
 LVW_FOLDERS = ("image", "background", "mask", "alpha")

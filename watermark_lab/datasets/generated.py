@@ -6,9 +6,9 @@ from typing import Protocol
 import albumentations as A
 import numpy as np
 
+from watermark_lab.datasets.backgrounds import Photos
+from watermark_lab.datasets.sample import Sample, sample_rng
 from watermark_lab.errors import InputError
-from watermark_lab.marks.photos import Photos
-from watermark_lab.marks.sample import Sample, sample_rng
 from watermark_lab.sampling import Split
 
 

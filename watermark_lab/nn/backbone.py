@@ -1,37 +1,12 @@
 """The pretrained encoder of the shipped detector and remover, in plain torch so that the tools start quickly."""
 
-import torch
+from typing import Any
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from watermark_lab.networks import pretrained_backbone
-
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
-
-
-def conv_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel - 1) // 2, dilation, bias=False)
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
-def doubled(features: Tensor) -> Tensor:
-    return F.interpolate(features, scale_factor=2.0)
-
-
-class Standardise(nn.Module):
-    """From RGB in [0, 1] to what ImageNet models expect."""
-
-    mean: Tensor
-    std: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.tensor(IMAGENET_MEAN).view(3, 1, 1), persistent=False)
-        self.register_buffer("std", torch.tensor(IMAGENET_STD).view(3, 1, 1), persistent=False)
-
-    def forward(self, image: Tensor) -> Tensor:
-        return (image - self.mean).div_(self.std)
+from watermark_lab.errors import InputError
+from watermark_lab.nn.layers import Normalize, conv_block
 
 
 class _Residual(nn.Module):
@@ -56,7 +31,7 @@ class Encoder(nn.Module):
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.standardise = Standardise()
+        self.normalize = Normalize()
         self.conv1, self.bn1, _ = conv_block(3, 64, 7, stride=2)
         self.layer1 = nn.Sequential(_Residual(64, 64), _Residual(64, 64))
         self.layer2 = nn.Sequential(_Residual(64, 128), _Residual(128, 128))
@@ -67,8 +42,18 @@ class Encoder(nn.Module):
 
     def forward(self, image: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """`hint` is added to the features at stride 4."""
-        half = self.bn1(self.conv1(self.standardise(image))).relu_()
+        half = self.bn1(self.conv1(self.normalize(image))).relu_()
         quarter = self.layer1(F.max_pool2d(half, 3, 2, 1))
         quarter = quarter if hint is None else quarter + hint
         eighth = self.layer2(quarter)
         return half, quarter, eighth, self.layer3(eighth)
+
+
+def pretrained_backbone(name: str, pretrained: bool, **options: Any) -> Any:
+    """A timm model. A failed download is an error, never random weights."""
+    import timm  # Takes seconds, and the shipped models do without it.
+
+    try:
+        return timm.create_model(name, pretrained=pretrained, **options)
+    except Exception as error:  # The hub client's errors share no base class.
+        raise InputError(f"cannot get the timm model {name}: {str(error).splitlines()[0]}") from error

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from watermark_lab.marks.photos import BuiltinPhotos
-from watermark_lab.marks.restaging import restaged
-from watermark_lab.marks.wild_recipe import WildRecipe
+from watermark_lab.datasets.backgrounds import BuiltinPhotos
+from watermark_lab.datasets.restaging import restaged
+from watermark_lab.datasets.wild_recipe import WildRecipe
 
 
 @pytest.fixture(scope="module")

@@ -17,19 +17,19 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
 
-from watermark_lab.devices import best_device
 from watermark_lab.errors import InputError
 from watermark_lab.files import atomic
+from watermark_lab.nn.devices import best_device
 
 Spec = Mapping[str, Any]
 
 WEIGHTS_VERSION = 1
 WEIGHTS_FILE = "weights.safetensors"
-SHIPPED = Path(__file__).with_name("weights")
+SHIPPED = Path(__file__).parents[1] / "weights"
 
 
 def families(task: str) -> list[str]:
-    return [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent / task / "models")])]
+    return [found.name for found in pkgutil.iter_modules([str(Path(__file__).parents[1] / task / "models")])]
 
 
 def build_network(task: str, spec: Spec, *, download: bool = True) -> nn.Module:
@@ -91,13 +91,3 @@ def _fold_batch_norms(network: nn.Module) -> None:
                 if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d and norm.track_running_stats:
                     setattr(module, name, nn.utils.fuse_conv_bn_eval(convolution, norm))
                     setattr(module, norm_name, nn.Identity().eval())
-
-
-def pretrained_backbone(name: str, pretrained: bool, **options: Any) -> Any:
-    """A timm model. A failed download is an error, never random weights."""
-    import timm  # Takes seconds, and the shipped models do without it.
-
-    try:
-        return timm.create_model(name, pretrained=pretrained, **options)
-    except Exception as error:  # The hub client's errors share no base class.
-        raise InputError(f"cannot get the timm model {name}: {str(error).splitlines()[0]}") from error

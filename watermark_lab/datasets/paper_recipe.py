@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
+from watermark_lab.datasets.patterns import Typecase, framed, joined, logos_in, read_logo
+from watermark_lab.datasets.sample import Sample
+from watermark_lab.datasets.splitting import split_by_name
 from watermark_lab.errors import InputError
 from watermark_lab.marks.blending import painted
 from watermark_lab.marks.fonts import all_fonts, icons
-from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
 from watermark_lab.marks.placing import bordered, scaled, trimmed
-from watermark_lab.marks.sample import Sample
-from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.sampling import Split, pick
 
 # The paper's 80 marks, and 8 more so that validation sees neither the training nor the test marks.

@@ -11,13 +11,14 @@ from typing import Any
 import cv2
 import numpy as np
 
+from watermark_lab.boxes import box_around
+from watermark_lab.datasets.backgrounds import folder_photos
+from watermark_lab.datasets.paper_recipe import PaperRecipe
+from watermark_lab.datasets.sample import VISIBLE
+from watermark_lab.datasets.stored import LVW_FOLDERS
 from watermark_lab.errors import InputError
 from watermark_lab.files import atomic, write_text
 from watermark_lab.images import read_rgb
-from watermark_lab.marks.paper_recipe import PaperRecipe
-from watermark_lab.marks.photos import folder_photos
-from watermark_lab.marks.sample import VISIBLE, box_around
-from watermark_lab.marks.stored import LVW_FOLDERS
 from watermark_lab.sampling import SPLITS, Split
 
 DATASET_VERSION = 1

@@ -3,15 +3,15 @@
 import cv2
 import numpy as np
 
-from watermark_lab.marks import styles, wording
+from watermark_lab.datasets import styles, wording
+from watermark_lab.datasets.patterns import Typecase, framed, joined, logos_in, read_logo
+from watermark_lab.datasets.restaging import restaged
+from watermark_lab.datasets.sample import Sample
+from watermark_lab.datasets.scenery import as_document, with_sign
+from watermark_lab.datasets.splitting import split_by_name
 from watermark_lab.marks.blending import Layer, from_rgba, overlap, painted
 from watermark_lab.marks.fonts import all_fonts, icons
-from watermark_lab.marks.patterns import Typecase, framed, joined, logos_in, read_logo
 from watermark_lab.marks.placing import bordered, rotated, scaled, tiled
-from watermark_lab.marks.restaging import restaged
-from watermark_lab.marks.sample import Sample
-from watermark_lab.marks.scenery import as_document, with_sign
-from watermark_lab.marks.splitting import split_by_name
 from watermark_lab.sampling import SPLITS, Split, log_uniform, pick
 
 _LAYOUTS = {"free": 0.57, "corner": 0.3, "tiled": 0.11, "lines": 0.02}

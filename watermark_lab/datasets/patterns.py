@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from watermark_lab.datasets import wording
 from watermark_lab.errors import InputError
-from watermark_lab.marks import wording
 from watermark_lab.marks.fonts import Font, packaged_fonts
 from watermark_lab.marks.placing import bordered, scaled, trimmed
 from watermark_lab.sampling import pick

@@ -6,6 +6,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from watermark_lab.boxes import box_around
 from watermark_lab.marks.blending import Layer, blend, overlap
 from watermark_lab.sampling import SPLITS, Split
 
@@ -50,17 +51,6 @@ class Sample:
         self.alpha[in_picture] = cv2.add(before, cv2.multiply(coverage, 255 - before, scale=opacity / 255))
         corner = np.array([in_picture[1].start, in_picture[0].start] * 2, np.float32)
         self.boxes = np.vstack([self.boxes, box_around(coverage > VISIBLE) + corner])
-
-
-def box_around(mask: np.ndarray) -> np.ndarray:
-    """A 1×4 array with the box of a boolean mask; 0×4 if the mask is empty."""
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return np.array([[x, y, x + width, y + height]], np.float32)[: int(width > 0)]
-
-
-def box_areas(boxes: np.ndarray) -> np.ndarray:
-    """Column by column, since NumPy is slow along an axis of length 2."""
-    return np.maximum(boxes[..., 2] - boxes[..., 0], 0) * np.maximum(boxes[..., 3] - boxes[..., 1], 0)
 
 
 class Source(Protocol):

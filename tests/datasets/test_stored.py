@@ -8,8 +8,8 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from watermark_lab.cli.main import main
+from watermark_lab.datasets.stored import StoredSource
 from watermark_lab.errors import InputError
-from watermark_lab.marks.stored import StoredSource
 
 ALL = {"val": 2, "test": None}
 BOX = [20, 30, 60, 46]

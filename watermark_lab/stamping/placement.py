@@ -10,10 +10,10 @@ import numpy as np
 
 from watermark_lab.images.reading import shrink
 from watermark_lab.marks.blending import Layer, blend, overlap
-from watermark_lab.marks.hardening import hardened
 from watermark_lab.marks.placing import bordered, rotated, tiled
-from watermark_lab.marks.stamping_artwork import Artwork
-from watermark_lab.marks.stamping_style import ANCHORS, Style
+from watermark_lab.stamping.artwork import Artwork
+from watermark_lab.stamping.hardening import hardened
+from watermark_lab.stamping.style import ANCHORS, Style
 
 _MARGIN = 0.025  # of the shorter side
 _OVERLAY_PIXELS = 16_000_000  # a larger overlay is drawn at this size and enlarged, to bound memory

@@ -1,0 +1,1 @@
+"""Layers, the backbone, devices, and saving and loading networks."""

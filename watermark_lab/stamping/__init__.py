@@ -1,0 +1,1 @@
+"""An owner's mark: its artwork, placement and hardening."""
