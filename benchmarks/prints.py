@@ -80,7 +80,7 @@ def reading_speed(folder: Path, layout: str, paper_weights: Path | None) -> Rows
         yield f"Reading 12 MP, {layout} layout", f"{ours * 1000:.0f} ms: {ours / pillow:.1f} × Pillow's decoding"
         if paper_weights:
             paper = seconds_each(reader("paper", paper_weights, "paper", "affine"), photos[:3])
-            yield "The paper's method at full size", f"{paper * 1000:.0f} ms: {paper / ours:.1f} × ours"
+            yield "Zhang et al.'s method at full size", f"{paper * 1000:.0f} ms: {paper / ours:.1f} × ours"
 
 
 def main() -> None:
@@ -88,7 +88,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=50, help="simulated photos in each row")
     parser.add_argument("--photos", type=Path, help="only time the reader, on these photos of codes")
     parser.add_argument("--layout", choices=["text", "paper"], default="text", help="of those photos")
-    parser.add_argument("--paper-weights", type=Path, help="a cnn_3dw job, to time the paper's method too")
+    parser.add_argument("--paper-weights", type=Path, help="a cnn_3dw job, to time Zhang et al.'s method too")
     args = parser.parse_args()
     cv2.setNumThreads(1)
     if args.photos:

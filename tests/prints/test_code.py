@@ -14,7 +14,7 @@ from watermark_lab.prints.paper_layout import as_matrix, as_rows
 GOLDEN = json.loads(Path(__file__).with_name("golden_codes.json").read_text(encoding="utf-8"))
 
 
-def beliefs_of(bits):
+def soft_bits_of(bits):
     return np.where(bits, 0.9, -0.9)
 
 
@@ -46,7 +46,7 @@ def encode_by_the_specification(text, size, capacity):
 def test_golden_codes_never_change(vector):
     text, rows = vector["text"], vector["rows"]
     assert as_rows(code.encode(text)) == rows
-    assert code.decode(beliefs_of(as_matrix(rows))) == text
+    assert code.decode(soft_bits_of(as_matrix(rows))) == text
     assert encode_by_the_specification(text, len(rows), vector["capacity"]) == rows
 
 
@@ -64,14 +64,14 @@ def test_the_specification_shows_a_golden_code():
 def test_any_text_survives_a_twentieth_of_its_cells_flipped(text, seed):
     bits = code.encode(text)
     flipped = np.random.default_rng(seed).permutation(bits.size).reshape(bits.shape) < np.ceil(0.05 * bits.size)
-    assert code.decode(beliefs_of(bits ^ flipped)) == text
+    assert code.decode(soft_bits_of(bits ^ flipped)) == text
 
 
 def test_confidence_corrects_what_hard_bits_cannot():
     bits = code.encode("SN-2027-000481")
     unseen = np.random.default_rng(0).random(bits.shape) < 0.4
-    assert code.decode(beliefs_of(bits & ~unseen)) is None
-    assert code.decode(np.where(unseen, -0.05, beliefs_of(bits))) == "SN-2027-000481"
+    assert code.decode(soft_bits_of(bits & ~unseen)) is None
+    assert code.decode(np.where(unseen, -0.05, soft_bits_of(bits))) == "SN-2027-000481"
 
 
 @pytest.mark.parametrize("text", ["\0" * 16, "A" * 16, "0" * 96, "a"])
@@ -84,12 +84,12 @@ def test_repetitive_text_leaves_no_empty_area(text):
 def test_noise_and_blanks_give_no_text():
     rng = np.random.default_rng(0)
     grids = [np.zeros((22, 22), bool), np.ones((22, 22), bool), *(rng.random((20, 16, 16)) < 0.5)]
-    assert [code.decode(beliefs_of(grid)) for grid in grids] == [None] * len(grids)
+    assert [code.decode(soft_bits_of(grid)) for grid in grids] == [None] * len(grids)
 
 
-def test_agreement_singles_out_the_upright_grid():
-    beliefs = beliefs_of(code.encode("which way up"))
-    scores = code.agreement(np.stack([np.rot90(beliefs, turns) for turns in range(4)]))
+def test_the_parity_score_singles_out_the_upright_grid():
+    soft_bits = soft_bits_of(code.encode("which way up"))
+    scores = code.parity_score(np.stack([np.rot90(soft_bits, turns) for turns in range(4)]))
     assert scores[0] > 15
     assert np.abs(scores[1:]).max() < 4
 
@@ -99,7 +99,7 @@ def test_a_later_version_asks_for_an_upgrade(monkeypatch):
         future.setattr(code, "VERSION", 2)
         bits = code.encode("hello")
     with pytest.raises(InputError, match="version 2"):
-        code.decode(beliefs_of(bits))
+        code.decode(soft_bits_of(bits))
 
 
 @pytest.mark.parametrize(("text", "cause"), [("", "empty"), ("é" * 49, "98 bytes.*holds 96"), ("\udcff", "Unicode")])

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from watermark_lab.prints.simulator import Simulator, lighting
+from watermark_lab.prints.simulator.camera import Camera
 from watermark_lab.prints.simulator.draws import direction
-from watermark_lab.prints.simulator.relief import Form, Relief
-from watermark_lab.prints.simulator.view import View
+from watermark_lab.prints.simulator.height_map import BumpShape, HeightMap
 
 
 def test_a_seed_gives_one_scene():
@@ -27,13 +27,13 @@ def test_patches_cover_small_and_large_bumps_landmarks_and_nothing():
 
 @pytest.mark.parametrize("curvature", [np.zeros((2, 2)), np.diag([0.05, 0]), np.eye(2) * 0.03])
 def test_labels_lie_where_the_bumps_are_drawn(curvature):
-    view = View(200, 24, direction(40, 1.0), 40, curvature)
-    rays, points = view.trace(), np.array([[0.0, 0], [2, -1.5], [-2, 2]])
-    relief = Relief(rays.low - 1, rays.high + 1, 40)
-    relief.height += relief.mounds(np.random.default_rng(0), points, Form(0.35, 0.3, foot=1))
-    (seen,) = lighting.look(relief, rays, [relief.height])
+    camera = Camera(200, 24, direction(40, 1.0), 40, curvature)
+    rays, points = camera.trace(), np.array([[0.0, 0], [2, -1.5], [-2, 2]])
+    height_map = HeightMap(rays.low - 1, rays.high + 1, 40)
+    height_map.height += height_map.draw_bumps(np.random.default_rng(0), points, BumpShape(0.35, 0.3, foot=1))
+    (seen,) = lighting.parallax_mapping(height_map, rays, [height_map.height])
     tops = np.argwhere(seen > 0.27)[:, ::-1]
-    for label in view.project(points, 0.28):
+    for label in camera.project(points, 0.28):
         assert np.linalg.norm(tops[np.linalg.norm(tops - label, axis=1) < 10].mean(0) - label) < 1
 
 

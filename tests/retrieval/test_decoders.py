@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from watermark_lab.prints import code
 from watermark_lab.prints.paper_layout import bump_offsets, landmark_dots
+from watermark_lab.prints.simulator.camera import Camera
 from watermark_lab.prints.simulator.draws import direction, rotation
-from watermark_lab.prints.simulator.view import View
-from watermark_lab.retrieval.density import Density, draw_density
+from watermark_lab.retrieval.density import DensityMap, draw_density
 from watermark_lab.retrieval.grids import Grid
+from watermark_lab.retrieval.kmeans_decoder import decode_with_kmeans
 from watermark_lab.retrieval.lattice import find_lattices
-from watermark_lab.retrieval.paper_decoder import decode_as_in_paper
 from watermark_lab.retrieval.plate_decoder import decode_plate, lattice_between_landmarks
 from watermark_lab.retrieval.text_decoder import decode_text
 
@@ -25,18 +25,18 @@ seeded = settings(max_examples=25, deadline=None, derandomize=True, phases=[Phas
 
 def camera(rng, cells, tilt, curvature=(0, 0), mirrored=False):
     """A function from a code's (right, down) offsets to rows of x, y and pitch."""
-    view = View(SIZE, SIZE * 0.5 / cells, direction(tilt, rng.uniform(0, 7)), cells * 2.3, np.diag(curvature))
+    camera = Camera(SIZE, SIZE * 0.5 / cells, direction(tilt, rng.uniform(0, 7)), cells * 2.3, np.diag(curvature))
     turn = rotation(rng.uniform(0, 7)) * [-1 if mirrored else 1, 1]
 
     def project(offsets):
         points = (offsets + rng.normal(0, 0.04, offsets.shape)) @ turn.T
-        return np.column_stack([view.project(points), view.spacing(points)])
+        return np.column_stack([camera.project(points), camera.spacing(points)])
 
     return project
 
 
 def density_of(points):
-    return Density(draw_density(points, (SIZE, SIZE), 2)[None], np.zeros(2), np.full(2, 2.0))
+    return DensityMap(draw_density(points, (SIZE, SIZE), 2)[None], np.zeros(2), np.full(2, 2.0))
 
 
 def texts_in(points):
@@ -137,6 +137,6 @@ def test_the_papers_affine_map_cannot_undo_perspective(registration, tilt, exact
     picture = np.full((SIZE, SIZE, 3), (40, 140, 60), np.uint8)
     for dot in dots[:, :2].round().astype(int).tolist():
         cv2.circle(picture, dot, 5, (240, 240, 240), -1)
-    bits = decode_as_in_paper(picture, density, registration)
+    bits = decode_with_kmeans(picture, density, registration)
     assert bits is not None
     assert np.array_equal(bits, BITS) == exact

@@ -24,7 +24,7 @@ from watermark_lab.cli import options
     "--decoder",
     type=click.Choice(["lattice", "paper"]),
     default="lattice",
-    help="paper: the paper's own method, for comparison.",
+    help="paper: the method of Zhang et al. (2018), for comparison.",
 )
 @click.option(
     "--registration",

@@ -52,23 +52,23 @@ def encode(text: str, least_size: int = 0) -> np.ndarray:
     return (cells ^ structure.whitening).astype(bool).reshape(size, size)
 
 
-def agreement(beliefs: np.ndarray) -> np.ndarray:
+def parity_score(soft_bits: np.ndarray) -> np.ndarray:
     """How well each of many upright grids meets the parity checks, in standard deviations above chance.
 
-    A belief runs from -1 (surely flat) through 0 (not seen) to 1 (surely a bump). This costs far
+    A soft bit runs from -1 (surely flat) through 0 (not seen) to 1 (surely a bump). This costs far
     less than decoding, so it can pick a code's size, place and orientation from hundreds of guesses.
     """
-    structure = _structure(beliefs.shape[-1])
-    signs = beliefs.reshape(len(beliefs), -1) * (2.0 * structure.whitening - 1)
+    structure = _structure(soft_bits.shape[-1])
+    signs = soft_bits.reshape(len(soft_bits), -1) * (2.0 * structure.whitening - 1)
     met = np.multiply.reduceat(signs[:, structure.checks.indices], structure.checks.indptr[:-1], axis=1)
     return met.sum(1) / np.sqrt((met**2).sum(1) + 1e-9)
 
 
-def decode(beliefs: np.ndarray) -> str | None:
-    """The text of an upright grid of beliefs, or None if it cannot be corrected to a valid code."""
-    structure = _structure(len(beliefs))
-    seen = (beliefs.ravel() > 0).astype(np.uint8) ^ structure.whitening
-    corrected = seen ^ _likeliest_errors(structure.checks, seen, np.abs(beliefs.ravel()))
+def decode(soft_bits: np.ndarray) -> str | None:
+    """The text of an upright grid of soft bits, or None if it cannot be corrected to a valid code."""
+    structure = _structure(len(soft_bits))
+    seen = (soft_bits.ravel() > 0).astype(np.uint8) ^ structure.whitening
+    corrected = seen ^ _likeliest_errors(structure.checks, seen, np.abs(soft_bits.ravel()))
     message = np.packbits(corrected[structure.cells[: structure.sums.shape[1]]]).tobytes()
     body = message[:-_CHECKSUM_BYTES]
     if message[-_CHECKSUM_BYTES:] != _checksum(body):

@@ -10,7 +10,7 @@ from trimesh import Trimesh
 from watermark_lab.errors import InputError
 from watermark_lab.prints import code, paper_layout
 from watermark_lab.prints.meshes import Parts, joined
-from watermark_lab.prints.placement import Placer, Site, cast, drop
+from watermark_lab.prints.placement import Placer, Site, cast_rays, project
 
 PITCH = 2.0  # mm; leaves a 0.4 mm nozzle room for a full loop in each bump, and a gap between them
 PLATE_PITCH = 3.0
@@ -35,9 +35,9 @@ def mark(parts: Parts, bits: np.ndarray, pitch: float, at: np.ndarray | None = N
     site = _room(placer, len(bits), pitch)
     if site is None:
         raise InputError(_no_room(placer, len(bits), pitch, anywhere=at is None))
-    face = cast(whole, site.centre[None], site.normal)[0][0]
+    face = cast_rays(whole, site.centre[None], site.normal)[0][0]
     name = list(parts)[np.searchsorted(np.cumsum([len(part.faces) for part in parts.values()]), face, "right")]
-    points, normals = drop(whole, site, paper_layout.bump_offsets(bits) * pitch)
+    points, normals = project(whole, site, paper_layout.bump_offsets(bits) * pitch)
     return {**parts, name: _with_bumps(parts[name], points, normals, pitch)}, site
 
 

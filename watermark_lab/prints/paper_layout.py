@@ -1,4 +1,8 @@
-"""The paper's plate: a grid of raw bits between four landmarks of one to four dots."""
+"""`--layout paper`: a grid of raw bits between four landmarks of one to four dots.
+
+It is the plate of Zhang, Wang and Ivrissimtzis, "Single Image Watermark Retrieval from 3D Printed Surfaces via
+Convolutional Neural Networks" (2018).
+"""
 
 from __future__ import annotations
 

@@ -35,7 +35,7 @@ class Site:
         return self.axes[2]
 
 
-def cast(mesh: Trimesh, points: np.ndarray, outwards: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def cast_rays(mesh: Trimesh, points: np.ndarray, outwards: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Look at points from far outside: the face seen first (or -1), its height over the point, and its normal."""
     outwards = np.broadcast_to(outwards, points.shape)
     faces = mesh.ray.intersects_first((points + outwards * 2 * mesh.scale).reshape(-1, 3), -outwards.reshape(-1, 3))
@@ -47,10 +47,10 @@ def cast(mesh: Trimesh, points: np.ndarray, outwards: np.ndarray) -> tuple[np.nd
     return faces, heights, normals * np.sign(facing)[..., None]  # a wrongly wound face still counts
 
 
-def drop(mesh: Trimesh, site: Site, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def project(mesh: Trimesh, site: Site, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The surface's points and normals under (right, down) offsets from a site."""
     points = site.centre + offsets @ site.axes[:2]
-    _, heights, normals = cast(mesh, points, site.normal)
+    _, heights, normals = cast_rays(mesh, points, site.normal)
     return points + heights[:, None] * site.normal, normals
 
 
@@ -62,7 +62,7 @@ class Placer:
             raise InputError("embossing needs the package embreex, which has no build for Linux on ARM")
         self._mesh = mesh
         self._centres, normals = _candidates(mesh) if at is None else _nearest(mesh, at)
-        self._axes = _frames(normals, _grain(mesh))
+        self._axes = _frames(normals, _dominant_direction(mesh))
 
     def find(self, width: float, step: float) -> Site | None:
         """The best site for a square `width` mm wide, with no flaw that a probe every `step` mm meets."""
@@ -87,7 +87,7 @@ class Placer:
         axes = self._axes[sites]
         offsets = np.stack(np.meshgrid(*[np.linspace(-width / 2, width / 2, count)] * 2), -1)
         points = self._centres[sites, None, None] + offsets @ axes[:, None, :2]
-        faces, heights, normals = cast(self._mesh, points, axes[:, None, None, 2])
+        faces, heights, normals = cast_rays(self._mesh, points, axes[:, None, None, 2])
         local = normals @ axes.transpose(0, 2, 1)[:, None]
         fits = ((faces >= 0) & (local[..., 2] > _STEEPEST) & (np.abs(heights) < width / 2)).all((1, 2))
         if count % 2:  # the site itself must be what is seen, and not something in front of it
@@ -112,7 +112,7 @@ def _candidates(mesh: Trimesh) -> tuple[np.ndarray, np.ndarray]:
     points, faces = trimesh.sample.sample_surface(mesh, _CANDIDATES, seed=0)[:2]
     sides = np.vstack([np.eye(3), -np.eye(3)])
     middles = np.tile(mesh.bounds.mean(0), (len(sides), 1))
-    seen, heights, normals = cast(mesh, middles, sides)
+    seen, heights, normals = cast_rays(mesh, middles, sides)
     # Among the facets of a curved side, the side's own direction is the tidiest.
     normals = np.where((normals * sides).sum(1, keepdims=True) > 0.98, sides, normals)
     points = np.vstack([(middles + sides * heights[:, None])[seen >= 0], points])
@@ -134,17 +134,17 @@ def _nearest(mesh: Trimesh, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return foot[None], normal[None]
 
 
-def _grain(mesh: Trimesh) -> np.ndarray:
+def _dominant_direction(mesh: Trimesh) -> np.ndarray:
     """The horizontal direction nearest to y along which most of the part's edges run."""
     x, y, _ = (mesh.triangles - np.roll(mesh.triangles, 1, 1)).reshape(-1, 3).T
     sharp = np.hypot(x, y) * np.repeat(np.abs(mesh.face_normals[:, 2]) < 0.9, 3)
     votes = np.bincount(np.round(np.degrees(np.arctan2(y, x))).astype(int) % 90, sharp, 90)
-    # A round part has no grain, and the axes will do.
+    # A round part has no such direction, and the axes will do.
     angle = np.radians((votes.argmax() + 45) % 90 - 45) if votes.max() > 0.2 * votes.sum() else 0.0
     return np.array([-np.sin(angle), np.cos(angle), 0])
 
 
-def _frames(normals: np.ndarray, grain: np.ndarray) -> np.ndarray:
-    up = np.where(np.abs(normals[:, 2:]) > 0.95, grain, [0, 0, 1])
+def _frames(normals: np.ndarray, dominant: np.ndarray) -> np.ndarray:
+    up = np.where(np.abs(normals[:, 2:]) > 0.95, dominant, [0, 0, 1])
     right = trimesh.unitize(np.cross(up, normals))
     return np.stack([right, np.cross(right, normals), normals], 1)

@@ -7,7 +7,7 @@ import trimesh
 from PIL import Image
 
 from watermark_lab.prints.meshes import Parts, joined
-from watermark_lab.prints.placement import Site, cast
+from watermark_lab.prints.placement import Site, cast_rays
 
 _SIDE = 720
 _PART, _CODE, _PAPER = (190, 196, 205), (255, 150, 40), (255, 255, 255)
@@ -22,7 +22,7 @@ def draw_preview(parts: Parts, site: Site, width: float) -> Image.Image:
     outline = (mesh.vertices - site.centre) @ screen.T
     steps = np.linspace(-0.53, 0.53, _SIDE) * np.ptp(outline, axis=0).max()
     points = site.centre + (np.stack(np.meshgrid(steps, steps), -1) + (outline.min(0) + outline.max(0)) / 2) @ screen
-    faces, heights, normals = cast(mesh, points, outwards)
+    faces, heights, normals = cast_rays(mesh, points, outwards)
     local = (points + heights[..., None] * outwards - site.centre) @ site.axes.T
     # A curved face falls away from the centre, but what lies far behind it is another face.
     depth = width / 40 + (local[..., :2] ** 2).sum(-1) / width * (normals @ site.normal < 0.999)

@@ -38,7 +38,7 @@ class Annotated:
         self._simulated_share, self._pitch = simulated_share, pitch
 
     def patch(self, rng: Generator, size: int) -> Scene:
-        """The paper's augmentation: a random rotation, brightness and crop."""
+        """A random rotation, brightness and crop, as in Zhang et al. (2018)."""
         if rng.random() < self._simulated_share:
             return Simulator().patch(rng, size)
         if not (annotations := self._splits["train"]):

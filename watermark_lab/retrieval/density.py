@@ -12,7 +12,7 @@ from torch import nn
 
 from watermark_lab.nn.devices import inference, pad_to_multiple, to_tensor
 
-# The paper's σ is 5 px at quarter size, where its bumps stand roughly 25 px apart.
+# Zhang et al. (2018) use σ = 5 px at quarter size, where their bumps stand roughly 25 px apart.
 SIGMA_PER_PITCH = 0.2
 _SMALLEST_SIGMA = 1.7  # pixels; a narrower peak would fall between the samples of a map
 # A map's value above which a bump is taken to be there.
@@ -39,7 +39,7 @@ def typical_spacing(points: np.ndarray) -> float:
 
 
 @dataclass(frozen=True)
-class Density:
+class DensityMap:
     """A network's maps of part of a photo. All coordinates are pixels of the whole photo."""
 
     maps: np.ndarray
@@ -65,15 +65,15 @@ class Density:
         padded = np.pad(density, 1, mode="edge")
         top = density[row, column]
 
-        def summit(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        def subpixel_offset(before: np.ndarray, after: np.ndarray) -> np.ndarray:
             return (after - before) / (2 * (2 * top - before - after) + 1e-6)
 
-        x = column + summit(padded[row + 1, column], padded[row + 1, column + 2])
-        y = row + summit(padded[row, column + 1], padded[row + 2, column + 1])
+        x = column + subpixel_offset(padded[row + 1, column], padded[row + 1, column + 2])
+        y = row + subpixel_offset(padded[row, column + 1], padded[row + 2, column + 1])
         points = self.to_photo(np.stack([x, y], 1))
-        return np.column_stack([points, top])[self._distinct(points, top)]
+        return np.column_stack([points, top])[self._suppress_twin_peaks(points, top)]
 
-    def _distinct(self, points: np.ndarray, tops: np.ndarray) -> np.ndarray:
+    def _suppress_twin_peaks(self, points: np.ndarray, tops: np.ndarray) -> np.ndarray:
         """False for the weaker of two peaks with no valley between them: a broad bump may have both."""
         kept = np.ones(len(points), bool)
         stronger, weaker = KDTree(points).query_pairs(7 * self.step.max(), output_type="ndarray").T
@@ -82,7 +82,7 @@ class Density:
         return kept
 
 
-def predict(network: nn.Module, picture: np.ndarray, box: np.ndarray | None = None) -> Density:
+def predict(network: nn.Module, picture: np.ndarray, box: np.ndarray | None = None) -> DensityMap:
     """Run a network on a picture that shows `box` (x0, y0, x1, y1) of a photo; by default all of it."""
     rows, columns = picture.shape[:2]
     box = np.array([0, 0, columns, rows]) if box is None else box
@@ -90,4 +90,4 @@ def predict(network: nn.Module, picture: np.ndarray, box: np.ndarray | None = No
     with inference(network) as device:
         maps = network(pad_to_multiple(to_tensor(picture, device), multiple))
     maps = maps[0, :, : math.ceil(rows / stride), : math.ceil(columns / stride)]
-    return Density(maps.float().contiguous().cpu().numpy(), box[:2], (box[2:] - box[:2]) / (columns, rows) * stride)
+    return DensityMap(maps.float().contiguous().cpu().numpy(), box[:2], (box[2:] - box[:2]) / (columns, rows) * stride)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from watermark_lab.retrieval.density import Density
+from watermark_lab.retrieval.density import DensityMap
 from watermark_lab.retrieval.lattice import Lattice
 
 # Half of all cells hold a bump, so on a lattice less evidence is needed than in the open.
 CELL_THRESHOLD = 0.22
 _MARGIN = 5  # cells beyond the outermost bumps: a code's edge may be hidden or empty
-_NUDGES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]]) * 0.14  # cells
+_SAMPLE_OFFSETS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]]) * 0.14  # cells
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Grid:
     pixels: np.ndarray
 
     @classmethod
-    def sample(cls, density: Density, lattice: Lattice, margin: int = _MARGIN) -> Grid:
+    def sample(cls, density: DensityMap, lattice: Lattice, margin: int = _MARGIN) -> Grid:
         cells = lattice.nodes(margin)
-        pixels = lattice.project(cells.reshape(-1, 1, 2) + _NUDGES)
+        pixels = lattice.project(cells.reshape(-1, 1, 2) + _SAMPLE_OFFSETS)
         return cls(density.at(pixels).max(1).reshape(cells.shape[:2]), cells, pixels[:, 0].reshape(cells.shape))
 
     @property

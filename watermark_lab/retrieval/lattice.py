@@ -76,7 +76,7 @@ def find_lattices(points: np.ndarray, attempts: int = 5) -> Iterator[Lattice]:
         cells, members = _grow(tree, points[index], basis)
         taken[members] = True
         if len(members) >= FEWEST_BUMPS:
-            yield Lattice.fit(_squared_up(cells), points[members])
+            yield Lattice.fit(_reduce_basis(cells), points[members])
 
 
 def _seeds(tree: KDTree) -> Iterator[tuple[int, np.ndarray]]:
@@ -131,7 +131,7 @@ def _match(tree: KDTree, lattice: Lattice, nodes: np.ndarray, cell_area: float) 
     return nodes[close], nearest[close]
 
 
-def _squared_up(cells: np.ndarray) -> np.ndarray:
+def _reduce_basis(cells: np.ndarray) -> np.ndarray:
     """At a steep angle a diagonal is as short as a side. Along the true sides, a code is most compact."""
     sheared = cells @ _SHEARS
     best = sheared[sheared.var(1).prod(1).argmin()]

@@ -1,4 +1,4 @@
-"""From a lattice and the landmarks' dots to the upright bits of the paper's plate."""
+"""From a lattice and the landmarks' dots to the upright bits of the plate of Zhang et al. (2018)."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import fclusterdata
 from scipy.spatial import KDTree
 
 from watermark_lab.prints.paper_layout import CORNERS, GRID, LANDMARK_MARGIN
-from watermark_lab.retrieval.density import THRESHOLD, Density, typical_spacing
+from watermark_lab.retrieval.density import THRESHOLD, DensityMap, typical_spacing
 from watermark_lab.retrieval.grids import Grid, turned
 from watermark_lab.retrieval.lattice import Lattice
 
@@ -18,7 +18,7 @@ _DOTS = np.array([[1, 2], [4, 3]])
 _MIRROR_PENALTY = 1.2  # in miscounted dots: photos are seldom mirrored
 
 
-def decode_plate(density: Density, lattice: Lattice, dots: np.ndarray) -> tuple[Grid, float] | None:
+def decode_plate(density: DensityMap, lattice: Lattice, dots: np.ndarray) -> tuple[Grid, float] | None:
     """The upright grid and by how many dots its landmarks are off, or None if this is no such plate."""
     grid = Grid.sample(density, lattice, _LANDMARK_ZONE)
     if min(grid.values.shape) < GRID or len(dots) < 3:
@@ -26,12 +26,12 @@ def decode_plate(density: Density, lattice: Lattice, dots: np.ndarray) -> tuple[
     spots = _in_cells(grid, lattice, dots[:, :2])
     counts = grid.bumps_per_square(GRID)
     # Where an outer row is empty, several squares hold every bump. The landmarks surround the right one.
-    guesses = []
+    hypotheses = []
     for top, left in np.argwhere(counts >= counts.max() - 2):
         offsets = spots - grid.cells[top, left] - (GRID - 1) / 2
-        seen, lopsidedness = _landmarks(offsets, dots[:, 2])
-        guesses.append((counts[top, left] - 1.5 * lopsidedness, int(top), int(left), seen))
-    _, top, left, seen = max(guesses, key=lambda guess: guess[0])
+        seen, asymmetry = _landmarks(offsets, dots[:, 2])
+        hypotheses.append((counts[top, left] - 1.5 * asymmetry, int(top), int(left), seen))
+    _, top, left, seen = max(hypotheses, key=lambda hypothesis: hypothesis[0])
     if grid.bits[max(top - 1, 0) : top + GRID + 1, max(left - 1, 0) : left + GRID + 1].sum() > counts[top, left] + GRID:
         return None  # the grid goes on
     misses = np.array([_miscount(turned(seen, way)) + _MIRROR_PENALTY * (way >= 4) for way in range(8)])

@@ -1,4 +1,4 @@
-"""Reading a photo's text or plate, by the project's method or by the paper's."""
+"""Reading a photo's text or plate, by fitting a lattice or by the method of Zhang et al. (2018)."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from watermark_lab.prints import code
 from watermark_lab.prints.paper_layout import as_rows
 from watermark_lab.retrieval.density import predict
 from watermark_lab.retrieval.grids import CELL_THRESHOLD, Grid
+from watermark_lab.retrieval.kmeans_decoder import Registration, decode_with_kmeans
 from watermark_lab.retrieval.lattice import Lattice, find_lattices
-from watermark_lab.retrieval.paper_decoder import Registration, decode_as_in_paper
 from watermark_lab.retrieval.plate_decoder import decode_plate, lattice_between_landmarks
-from watermark_lab.retrieval.search import Look, Search
+from watermark_lab.retrieval.search import Crop, MultiScaleSearch
 from watermark_lab.retrieval.text_decoder import decode_text
 
-_PLATE_LOOKS = 3
+_PLATE_CROPS = 3
 
 
 @dataclass(frozen=True)
@@ -38,68 +38,70 @@ class Reading:
 
 def read_text(network: nn.Module, source: PictureSource) -> Reading:
     """Read the project's error-corrected code."""
-    search = Search(network, source, lambda look: find_lattices(look.bumps[:, :2]))
-    for look, lattice in search:
-        if found := decode_text(Grid.sample(look.density, lattice)):
+    search = MultiScaleSearch(network, source, lambda crop: find_lattices(crop.bumps[:, :2]))
+    for crop, lattice in search:
+        if found := decode_text(Grid.sample(crop.density, lattice)):
             text, grid = found
-            return Reading(search.bumps(look), text, as_rows(code.encode(text, len(grid.values))), grid.pixels)
+            return Reading(search.bumps(crop), text, as_rows(code.encode(text, len(grid.values))), grid.pixels)
     return Reading(search.bumps(), advice=search.advice("a plate with coloured corners needs --layout paper"))
 
 
 def read_plate(network: nn.Module, source: PictureSource) -> Reading:
-    """Read the paper's plate. Nothing checks its raw bits, so while any are in doubt, more looks are averaged."""
-    search = Search(network, source, _plate_lattices)
-    grids: dict[Look, Grid] = {}
-    for look, lattice in search:
-        if look not in grids and (found := decode_plate(look.density, lattice, look.dots)):
-            grids[look], miscounted = found
-            if len(grids) == _PLATE_LOOKS or (_doubtful(_averaged(list(grids.values()))) <= 3 and miscounted < 2):
+    """Read a 20 × 20 plate. Nothing checks its raw bits, so while any are in doubt, more crops are averaged."""
+    search = MultiScaleSearch(network, source, _plate_lattices)
+    grids: dict[Crop, Grid] = {}
+    for crop, lattice in search:
+        if crop not in grids and (found := decode_plate(crop.density, lattice, crop.dots)):
+            grids[crop], miscounted = found
+            if len(grids) == _PLATE_CROPS or (
+                _uncertain_cells(_averaged(list(grids.values()))) <= 3 and miscounted < 2
+            ):
                 break
     if not grids:
         return Reading(search.bumps(), advice=search.advice("for a text code, leave out --layout"))
-    look = max(grids, key=lambda look: _clarity(grids[look]))
-    return Reading(search.bumps(look), bits=as_rows(_averaged(list(grids.values())).bits), cells=grids[look].pixels)
+    crop = max(grids, key=lambda crop: _confidence(grids[crop]))
+    return Reading(search.bumps(crop), bits=as_rows(_averaged(list(grids.values())).bits), cells=grids[crop].pixels)
 
 
-def read_plate_as_in_paper(network: nn.Module, source: PictureSource, registration: Registration) -> Reading:
-    """The paper's method: one pass at full size, then its own decoder."""
+def read_plate_with_kmeans(network: nn.Module, source: PictureSource, registration: Registration) -> Reading:
+    """The method of Zhang et al. (2018): one pass at full size, then registration and k-means."""
     picture = read_rgb(source)
     density = predict(network, picture)
-    bits, bumps = decode_as_in_paper(picture, density, registration), density.peaks()[:, :2]
+    bits, bumps = decode_with_kmeans(picture, density, registration), density.peaks()[:, :2]
     if bits is None:
         return Reading(bumps, advice="the grid and its four landmarks were not found; try the default decoder")
     return Reading(bumps, bits=as_rows(bits))
 
 
 def plate_reader(decoder: str, registration: str) -> Callable[[nn.Module, PictureSource], Reading]:
-    """The reader of the paper's plate that a config or a command names."""
+    """The reader of 20 × 20 plates that a config or a command names."""
     if registration not in get_args(Registration):
         raise InputError(f"the registration is homography or affine, not {registration!r}")
     if decoder not in ("lattice", "paper"):
         raise InputError(f"the decoder is lattice or paper, not {decoder!r}")
     if decoder == "lattice":
         return read_plate
-    return partial(read_plate_as_in_paper, registration=cast(Registration, registration))
+    return partial(read_plate_with_kmeans, registration=cast(Registration, registration))
 
 
-def _plate_lattices(look: Look) -> Iterator[Lattice]:
-    yield from find_lattices(look.bumps[:, :2])
-    if lattice := lattice_between_landmarks(look.bumps, look.dots):
+def _plate_lattices(crop: Crop) -> Iterator[Lattice]:
+    yield from find_lattices(crop.bumps[:, :2])
+    if lattice := lattice_between_landmarks(crop.bumps, crop.dots):
         yield lattice
 
 
-def _doubtful(grid: Grid) -> int:
+def _uncertain_cells(grid: Grid) -> int:
     return int(np.count_nonzero((grid.values > CELL_THRESHOLD * 0.65) & (grid.values < CELL_THRESHOLD * 1.6)))
 
 
-def _clarity(grid: Grid) -> float:
-    """A look that has lost part of the plate is sure of its zeros, but has fewer ones."""
-    return float(grid.values[grid.bits].sum() - _doubtful(grid))
+def _confidence(grid: Grid) -> float:
+    """A crop that has lost part of the plate is sure of its zeros, but has fewer ones."""
+    return float(grid.values[grid.bits].sum() - _uncertain_cells(grid))
 
 
 def _averaged(grids: list[Grid]) -> Grid:
     """Without those that saw the plate shifted or turned, against the clearest."""
-    clearest = max(grids, key=_clarity)
+    clearest = max(grids, key=_confidence)
     alike = [grid for grid in grids if (grid.bits == clearest.bits).mean() > 0.8]
-    weights = [1 / (_doubtful(grid) + 5) for grid in alike]
+    weights = [1 / (_uncertain_cells(grid) + 5) for grid in alike]
     return replace(clearest, values=np.average([grid.values for grid in alike], 0, weights))

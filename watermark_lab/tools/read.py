@@ -22,8 +22,8 @@ def read(
 ) -> Reading:
     """The text, bits and bumps in a photo. Where no code is found, `advice` says what to try.
 
-    `layout="paper"` reads the paper's plate of raw bits. `decoder="paper"` does so by the paper's
-    method, with a "homography" or an "affine" `registration`.
+    `layout="paper"` reads the plate of raw bits of Zhang et al. (2018). `decoder="paper"` does so by
+    their method, with a "homography" or an "affine" `registration`.
     """
     return reader(layout, weights, decoder, registration)(picture)
 

@@ -1,4 +1,4 @@
-"""Whole scenes: a pattern on a surface, lit, seen and developed, with their labels."""
+"""Whole scenes: a layout on a surface, lit, seen and developed, with their labels."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from watermark_lab.prints.simulator import clutter, lighting, patterns, sensor, surfaces
+from watermark_lab.prints.simulator import clutter, layouts, lighting, sensor, surfaces
+from watermark_lab.prints.simulator.camera import Camera
 from watermark_lab.prints.simulator.draws import blur, direction, mix, noise, rotation
-from watermark_lab.prints.simulator.patterns import Pattern
-from watermark_lab.prints.simulator.relief import Relief
-from watermark_lab.prints.simulator.view import View
+from watermark_lab.prints.simulator.height_map import HeightMap
+from watermark_lab.prints.simulator.layouts import BumpLayout
 from watermark_lab.sampling import log_uniform
 
 # What a training patch shows, and how often.
@@ -67,68 +67,68 @@ class Simulator:
             curvature = _bend(rng, "wall" if subject == "wall" else "slope", log_uniform(rng, 14, 60))
             tilt = rng.uniform(0, self.max_tilt + 16)
         pitch = max(pitch, 0.85 * low / math.cos(math.radians(tilt)))  # also where it is foreshortened
-        view = View(size, pitch, direction(tilt, rng.uniform(0, 7)), rng.uniform(50, 150), curvature)
+        camera = Camera(size, pitch, direction(tilt, rng.uniform(0, 7)), rng.uniform(50, 150), curvature)
         if "braille" in subject:
-            pattern = patterns.braille(rng, two_sided=subject != "braille")
+            layout = layouts.braille(rng, two_sided=subject != "braille")
         elif subject == "studs":
-            pattern = patterns.studs(rng)
+            layout = layouts.studs(rng)
         else:
-            pattern = patterns.part_of_plate(rng, landmarks=subject == "landmark")
+            layout = layouts.part_of_plate(rng, landmarks=subject == "landmark")
         if subject == "bare":
-            pattern = replace(pattern, bumps=np.zeros((0, 2)))
+            layout = replace(layout, bumps=np.zeros((0, 2)))
             subject = str(rng.choice(["top", "wall", "slope", "studs"]))
-        return self._render(rng, view, pattern, "top" if subject == "landmark" else subject)
+        return self._render(rng, camera, layout, "top" if subject == "landmark" else subject)
 
     def plate(self, rng: Generator, bits: np.ndarray, size: int, face: str = "top", landmarks: bool = True) -> Scene:
         """A whole printed grid on a flat "top", a round "wall" or a domed "slope"."""
         span = len(bits) + (10 if landmarks else 2)
         tilt = rng.uniform(0, self.max_tilt if face == "top" else self.max_tilt / 2)
-        view = View(
+        camera = Camera(
             size,
             size / span * rng.uniform(0.55, 0.68),
             direction(tilt, rng.uniform(0, 7)),
             span * rng.uniform(1.8, 3),
             _bend(rng, face, len(bits) * rng.uniform(1, 1.8)),
         )
-        pattern = patterns.plate(rng, bits, landmarks, rng.normal(0, 0.04, 2))
-        return replace(self._render(rng, view, pattern, face), bits=bits)
+        layout = layouts.plate(rng, bits, landmarks, rng.normal(0, 0.04, 2))
+        return replace(self._render(rng, camera, layout, face), bits=bits)
 
-    def _render(self, rng: Generator, view: View, pattern: Pattern, subject: str) -> Scene:
-        rays = view.trace()
-        limit = view.size / view.pitch * 1.1
+    def _render(self, rng: Generator, camera: Camera, layout: BumpLayout, subject: str) -> Scene:
+        rays = camera.trace()
+        limit = camera.size / camera.pitch * 1.1
         low, high = np.maximum(rays.low - 0.8, -limit), np.minimum(rays.high + 0.8, limit)
-        relief = Relief(low, high, max(view.pitch, 12.0))
+        height_map = HeightMap(low, high, max(camera.pitch, 12.0))
         if subject in ("top", "wall", "slope"):
-            surface = surfaces.filament(rng, relief, pattern, subject)
+            surface = surfaces.filament(rng, height_map, layout, subject)
         else:
-            surface = surfaces.pressed(rng, relief, pattern, paper="braille" in subject)
+            surface = surfaces.pressed(rng, height_map, layout, paper="braille" in subject)
         # A dent lit from below looks like a bump lit from above. Where both occur, the light
         # comes from the picture's top, which is also what people assume.
-        upright = len(pattern.dents) > 0 or (subject == "braille" and rng.random() < 0.4)
+        upright = len(layout.dents) > 0 or (subject == "braille" and rng.random() < 0.4)
         harsh = rng.random() < (0.25 if "braille" in subject else 0.5)
-        lamps = lighting.choose_lamps(rng, view, harsh, shallow="braille" in subject, from_top=upright)
-        radiance = lighting.illuminate(rng, relief, surface, view, harsh, lamps)
+        lamps = lighting.choose_lamps(rng, camera, harsh, shallow="braille" in subject, from_top=upright)
+        radiance = lighting.illuminate(rng, height_map, surface, camera, harsh, lamps)
         edged = np.pad(surface.cover[1:-1, 1:-1], 1)
-        light, cover = lighting.look(relief, rays, [radiance, edged])
+        light, cover = lighting.parallax_mapping(height_map, rays, [radiance, edged])
         cover *= rays.visible > 0.5
         if rng.random() < 0.05:  # something in front
-            cover *= np.clip(noise(rng, cover.shape, view.pitch * 6) * -20 + 24, 0, 1)
+            cover *= np.clip(noise(rng, cover.shape, camera.pitch * 6) * -20 + 24, 0, 1)
         if cover.min() < 0.5:
-            behind = clutter.backdrop(rng, view.size, self.photos)
+            behind = clutter.backdrop(rng, camera.size, self.photos)
             behind *= float(light.mean() / (behind.mean() + 0.02)) * log_uniform(rng, 0.25, 2.5)
             light = mix(behind, light, blur(cover, 0.5))
 
         def labels(points: np.ndarray, height: float) -> np.ndarray:
-            points = relief.within(points)
-            points = points[view.facing(points)]
-            pixels = view.project(points, height)
-            column, row = np.clip(pixels.round().astype(int), 0, view.size - 1).T
-            return np.column_stack([pixels, view.spacing(points)])[cover[row, column] > 0.5]
+            points = height_map.within(points)
+            points = points[camera.facing(points)]
+            pixels = camera.project(points, height)
+            column, row = np.clip(pixels.round().astype(int), 0, camera.size - 1).T
+            return np.column_stack([pixels, camera.spacing(points)])[cover[row, column] > 0.5]
 
         return Scene(
-            sensor.develop(rng, light, view.pitch * math.sqrt(view.towards_eye[2])),
-            labels(pattern.bumps, surface.bump_height / 2),
-            labels(pattern.dots, 0.15),
+            sensor.develop(rng, light, camera.pitch * math.sqrt(camera.view_direction[2])),
+            labels(layout.bumps, surface.bump_height / 2),
+            labels(layout.dots, 0.15),
             filament=_filament_name(surface),
             light="harsh" if harsh else "natural",
             upright=upright,

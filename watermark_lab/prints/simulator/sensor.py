@@ -17,7 +17,7 @@ def develop(rng: Generator, light: np.ndarray, pitch: float) -> np.ndarray:
     light = light * min(gain, 0.9 / (float(np.median(light[::8, ::8].max(-1))) + 1e-4))
     light = blur(np.minimum(light, 4), log_uniform(rng, 0.35, 0.45 + pitch * 0.055))
     if rng.random() < 0.12:
-        light = cv2.filter2D(light, -1, _shake(rng, pitch * rng.uniform(0.05, 0.17)))
+        light = cv2.filter2D(light, -1, _motion_blur_kernel(rng, pitch * rng.uniform(0.05, 0.17)))
     shoulder = rng.uniform(0.1, 0.9)
     tones = np.sqrt(np.maximum(light * (1 + shoulder / 2) / (1 + light * shoulder), 0))
 
@@ -41,7 +41,7 @@ def develop(rng: Generator, light: np.ndarray, pitch: float) -> np.ndarray:
     return picture
 
 
-def _shake(rng: Generator, reach: float) -> np.ndarray:
+def _motion_blur_kernel(rng: Generator, reach: float) -> np.ndarray:
     """The kernel of a straight camera movement."""
     middle = int(reach) + 1
     angle = rng.uniform(0, np.pi)

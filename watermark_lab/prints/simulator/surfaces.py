@@ -11,14 +11,14 @@ from numpy.random import Generator
 
 from watermark_lab.prints.simulator import clutter
 from watermark_lab.prints.simulator.draws import blur, colour, mix, noise, tinted
-from watermark_lab.prints.simulator.patterns import Pattern
-from watermark_lab.prints.simulator.relief import Form, Relief
+from watermark_lab.prints.simulator.height_map import BumpShape, HeightMap
+from watermark_lab.prints.simulator.layouts import BumpLayout
 from watermark_lab.sampling import log_uniform
 
 
 @dataclass(frozen=True)
 class Surface:
-    """The material of a relief."""
+    """The material of a height map."""
 
     albedo: np.ndarray  # (H, W, 3) linear RGB
     cover: np.ndarray  # (H, W) 1 where there is material
@@ -29,11 +29,11 @@ class Surface:
     translucency: float
 
 
-def filament(rng: Generator, relief: Relief, pattern: Pattern, face: str) -> Surface:
+def filament(rng: Generator, height_map: HeightMap, layout: BumpLayout, face: str) -> Surface:
     """A print's "top", "wall" or "slope"."""
     radius = rng.uniform(0.2, 0.38)
     cubic = rng.random() < 0.35
-    form = Form(
+    bump_shape = BumpShape(
         radius * (0.9 if cubic else 1),
         radius * rng.uniform(0.55, 2 if cubic else 1.6),
         square=cubic,
@@ -41,29 +41,29 @@ def filament(rng: Generator, relief: Relief, pattern: Pattern, face: str) -> Sur
         foot=rng.uniform(0.45, 1),
         crater=rng.uniform(0, 0.6) if face != "wall" and rng.random() < 0.5 else 0,
         scatter=rng.uniform(0.02, 0.16),
-        angle=pattern.angle,
+        angle=layout.angle,
     )
-    bumps = relief.mounds(rng, pattern.bumps + rng.normal(0, 0.02, pattern.bumps.shape), form)
-    relief.height += bumps
-    albedo = _colouring(rng, relief, colour(rng), bumps / form.height)
-    if len(relief.within(pattern.dots)):
-        albedo = _add_landmarks(rng, relief, pattern.dots, albedo)
-    inset = _inset(relief, pattern)
+    bumps = height_map.draw_bumps(rng, layout.bumps + rng.normal(0, 0.02, layout.bumps.shape), bump_shape)
+    height_map.height += bumps
+    albedo = _colouring(rng, height_map, colour(rng), bumps / bump_shape.height)
+    if len(height_map.within(layout.dots)):
+        albedo = _add_landmarks(rng, height_map, layout.dots, albedo)
+    inset = _inset(height_map, layout)
     layer = rng.uniform(0.05, 0.14)
     if face == "top":
-        relief.height += _infill(rng, relief, pattern, inset) * (relief.height < layer)
-        relief.height += _steps(relief.height / layer) * (layer * rng.random())
+        height_map.height += _infill(rng, height_map, layout, inset) * (height_map.height < layer)
+        height_map.height += _steps(height_map.height / layer) * (layer * rng.random())
     else:
-        relief.height += _layer_lines(rng, relief, layer, upright=face == "wall")
-    _add_print_faults(rng, relief, pattern.bumps, radius)
-    _add_features(rng, relief, pattern)
-    relief.height += noise(rng, relief.shape, rng.uniform(1.5, 4)) * (
+        height_map.height += _layer_lines(rng, height_map, layer, upright=face == "wall")
+    _add_print_faults(rng, height_map, layout.bumps, radius)
+    _add_features(rng, height_map, layout)
+    height_map.height += noise(rng, height_map.shape, rng.uniform(1.5, 4)) * (
         (0.15 + np.minimum(bumps * 8, 1)) * log_uniform(rng, 0.003, 0.03)
     )
     return Surface(
         albedo,
-        np.clip(inset * relief.density, 0, 1),
-        form.height,
+        np.clip(inset * height_map.density, 0, 1),
+        bump_shape.height,
         gloss=log_uniform(rng, 0.01, 0.09),
         shininess=log_uniform(rng, 4, 150),
         metallic=rng.uniform(0.3, 0.9) if rng.random() < 0.15 else 0,
@@ -71,10 +71,10 @@ def filament(rng: Generator, relief: Relief, pattern: Pattern, face: str) -> Sur
     )
 
 
-def pressed(rng: Generator, relief: Relief, pattern: Pattern, paper: bool) -> Surface:
+def pressed(rng: Generator, height_map: HeightMap, layout: BumpLayout, paper: bool) -> Surface:
     """Paper or card, or else smooth plastic, rubber or metal."""
     radius = rng.uniform(0.24, 0.42)
-    form = Form(
+    bump_shape = BumpShape(
         radius,
         radius * (rng.uniform(0.3, 0.9) if paper else rng.uniform(0.25, 1.1)),
         shoulder=rng.uniform(1.6, 3.5 if paper else 10),
@@ -82,29 +82,29 @@ def pressed(rng: Generator, relief: Relief, pattern: Pattern, paper: bool) -> Su
         crater=rng.uniform(0, 0.9) if rng.random() < 0.25 else 0,
         scatter=rng.uniform(0, 0.16 if paper else 0.05),
     )
-    bumps = relief.mounds(rng, pattern.bumps + rng.normal(0, 0.025, pattern.bumps.shape), form)
-    relief.height += bumps
-    if len(pattern.dents):
-        relief.height -= relief.mounds(rng, pattern.dents, form) * rng.uniform(0.4, 1)
+    bumps = height_map.draw_bumps(rng, layout.bumps + rng.normal(0, 0.025, layout.bumps.shape), bump_shape)
+    height_map.height += bumps
+    if len(layout.dents):
+        height_map.height -= height_map.draw_bumps(rng, layout.dents, bump_shape) * rng.uniform(0.4, 1)
     if rng.random() < 0.3:  # a slate or a die leaves the outline of its cells
-        relief.height += blur(relief.height, relief.density * 0.5) * rng.uniform(-0.7, 0.7)
+        height_map.height += blur(height_map.height, height_map.density * 0.5) * rng.uniform(-0.7, 0.7)
     base = colour(rng)
     if paper and rng.random() < 0.8:
         base = (0.8 * np.array([1, 0.85, 0.6]) ** rng.uniform(-0.3, 1.3)).astype("f4")
-    albedo = _colouring(rng, relief, base, bumps / form.height)
+    albedo = _colouring(rng, height_map, base, bumps / bump_shape.height)
     if rng.random() < 0.15:
-        ink = clutter.lettering(rng, relief.shape, relief.density * rng.uniform(0.7, 4))
+        ink = clutter.lettering(rng, height_map.shape, height_map.density * rng.uniform(0.7, 4))
         albedo = mix(albedo, tinted(np.ones_like(ink), colour(rng) / 2), ink * rng.uniform(0.1, 0.8))
-    relief.height += noise(rng, relief.shape, rng.uniform(1.5, 4)) * log_uniform(rng, 5e-4, 6e-3)
-    relief.height += noise(rng, relief.shape, relief.density * 2.5) * rng.uniform(0, 0.04)
+    height_map.height += noise(rng, height_map.shape, rng.uniform(1.5, 4)) * log_uniform(rng, 5e-4, 6e-3)
+    height_map.height += noise(rng, height_map.shape, height_map.density * 2.5) * rng.uniform(0, 0.04)
     if rng.random() < 0.3:  # creases and rules
-        creases = rng.uniform(relief.low - 5, relief.high + 5, (3, 2, 2))
-        relief.height += relief.strokes(creases, rng.uniform(0.05, 0.3)) * rng.uniform(-0.07, 0.07)
-    _add_features(rng, relief, pattern)
+        creases = rng.uniform(height_map.low - 5, height_map.high + 5, (3, 2, 2))
+        height_map.height += height_map.draw_lines(creases, rng.uniform(0.05, 0.3)) * rng.uniform(-0.07, 0.07)
+    _add_features(rng, height_map, layout)
     return Surface(
         albedo,
-        np.clip(_inset(relief, pattern) * relief.density, 0, 1),
-        form.height,
+        np.clip(_inset(height_map, layout) * height_map.density, 0, 1),
+        bump_shape.height,
         gloss=log_uniform(rng, 0.002, 0.03 if paper else 0.12),
         shininess=log_uniform(rng, 3, 20 if paper else 300),
         metallic=rng.uniform(0.5, 1) if not paper and rng.random() < 0.35 else 0,
@@ -112,30 +112,30 @@ def pressed(rng: Generator, relief: Relief, pattern: Pattern, paper: bool) -> Su
     )
 
 
-def _inset(relief: Relief, pattern: Pattern) -> np.ndarray:
+def _inset(height_map: HeightMap, layout: BumpLayout) -> np.ndarray:
     """Each texel's distance from the material's edge, negative outside."""
-    across, down = (relief.along(pattern.angle + turn, pattern.middle) for turn in (0, math.pi / 2))
-    return float(pattern.half_width) - np.maximum(np.abs(across), np.abs(down))
+    across, down = (height_map.along(layout.angle + turn, layout.middle) for turn in (0, math.pi / 2))
+    return float(layout.half_width) - np.maximum(np.abs(across), np.abs(down))
 
 
-def _colouring(rng: Generator, relief: Relief, base: np.ndarray, tops: np.ndarray) -> np.ndarray:
+def _colouring(rng: Generator, height_map: HeightMap, base: np.ndarray, tops: np.ndarray) -> np.ndarray:
     """One colour, mottled and speckled, with the tops worn, dirty or glowing."""
-    shade = 1 + noise(rng, relief.shape, log_uniform(rng, 2, 40)) * log_uniform(rng, 0.003, 0.06)
+    shade = 1 + noise(rng, height_map.shape, log_uniform(rng, 2, 40)) * log_uniform(rng, 0.003, 0.06)
     shade += tops * (tops if rng.random() < 0.5 else 1) * rng.normal(0, 0.1)
     if rng.random() < 0.25:
-        speck = Form(rng.uniform(0.05, 0.16), rng.uniform(0.2, 0.8), scatter=0.2)
-        shade += relief.mounds(rng, relief.anywhere(rng, 0.2), speck) * float(rng.choice([-1, 2]))
+        speck = BumpShape(rng.uniform(0.05, 0.16), rng.uniform(0.2, 0.8), scatter=0.2)
+        shade += height_map.draw_bumps(rng, height_map.random_points(rng, 0.2), speck) * float(rng.choice([-1, 2]))
     return tinted(np.maximum(shade, 0.05), base)
 
 
-def _add_landmarks(rng: Generator, relief: Relief, dots: np.ndarray, albedo: np.ndarray) -> np.ndarray:
+def _add_landmarks(rng: Generator, height_map: HeightMap, dots: np.ndarray, albedo: np.ndarray) -> np.ndarray:
     base, accent = albedo[0, 0], np.full(3, 0.85, "f4")
     while np.abs(np.sqrt(accent) - np.sqrt(base)).max() < 0.25 or rng.random() < 0.6:
         accent = colour(rng)
-    form = Form(rng.uniform(0.28, 0.46), 1, shoulder=rng.uniform(2, 12), crater=0.3, scatter=0.05)
-    mounds = relief.mounds(rng, dots, form)
-    relief.height += mounds * rng.uniform(0, 0.45)
-    return mix(albedo, tinted(np.ones_like(mounds), accent), np.minimum(mounds * 3, 1))
+    bump_shape = BumpShape(rng.uniform(0.28, 0.46), 1, shoulder=rng.uniform(2, 12), crater=0.3, scatter=0.05)
+    draw_bumps = height_map.draw_bumps(rng, dots, bump_shape)
+    height_map.height += draw_bumps * rng.uniform(0, 0.45)
+    return mix(albedo, tinted(np.ones_like(draw_bumps), accent), np.minimum(draw_bumps * 3, 1))
 
 
 def _steps(layers: np.ndarray) -> np.ndarray:
@@ -144,70 +144,72 @@ def _steps(layers: np.ndarray) -> np.ndarray:
     return (np.sin(turn) * -0.27 + np.sin(2 * turn) * 0.07).astype("f4")
 
 
-def _beads(rng: Generator, relief: Relief, across: np.ndarray, width: float) -> np.ndarray:
+def _beads(rng: Generator, height_map: HeightMap, across: np.ndarray, width: float) -> np.ndarray:
     """Extrusions side by side, of uneven flow. `across` runs across them."""
     lanes = across / width
     flow = rng.standard_normal(256, dtype=np.float32)[lanes.astype(np.int32) & 255]
-    resolved = min(1.0, (width * relief.density / 3) ** 2)  # finer lines would only alias
+    resolved = min(1.0, (width * height_map.density / 3) ** 2)  # finer lines would only alias
     ridges = np.abs(np.sin(lanes * math.pi)) * resolved + flow * rng.uniform(0, 0.35)
-    ridges *= 1 + noise(rng, relief.shape, relief.density * rng.uniform(0.4, 2)) * rng.uniform(0, 0.4)
+    ridges *= 1 + noise(rng, height_map.shape, height_map.density * rng.uniform(0.4, 2)) * rng.uniform(0, 0.4)
     return ridges * (width * log_uniform(rng, 0.03, 0.4))
 
 
-def _infill(rng: Generator, relief: Relief, pattern: Pattern, inset: np.ndarray) -> np.ndarray:
+def _infill(rng: Generator, height_map: HeightMap, layout: BumpLayout, inset: np.ndarray) -> np.ndarray:
     width = rng.uniform(0.12, 0.3)
     across = inset
     if rng.random() < 0.7:
-        straight = relief.along(rng.uniform(0, math.pi), pattern.middle)
+        straight = height_map.along(rng.uniform(0, math.pi), layout.middle)
         across = np.where(inset < 2 * width, inset, straight)
     elif rng.random() < 0.6:  # concentric lines meet along the diagonals
-        corner = rng.uniform(relief.low, relief.high)
-        sides = [relief.along(pattern.angle + turn, corner) for turn in (0, math.pi / 2)]
+        corner = rng.uniform(height_map.low, height_map.high)
+        sides = [height_map.along(layout.angle + turn, corner) for turn in (0, math.pi / 2)]
         across = np.maximum(np.abs(sides[0]), np.abs(sides[1]))
-    beads = _beads(rng, relief, across, width)
+    beads = _beads(rng, height_map, across, width)
     if inset.min() < 1:  # lines turn round at the perimeter, leaving a row of pits
-        pits = np.sin(relief.along(pattern.angle + math.pi / 4, pattern.middle) * (3 / width))
+        pits = np.sin(height_map.along(layout.angle + math.pi / 4, layout.middle) * (3 / width))
         beads -= (np.abs(inset - 2.5 * width) < width / 2) * pits * rng.uniform(0, 0.05)
     return beads
 
 
-def _layer_lines(rng: Generator, relief: Relief, layer: float, upright: bool) -> np.ndarray:
-    up, origin = rng.uniform(0, 2 * math.pi), rng.uniform(relief.low - 4, relief.high + 4)
-    rise = relief.along(up, origin)
+def _layer_lines(rng: Generator, height_map: HeightMap, layer: float, upright: bool) -> np.ndarray:
+    up, origin = rng.uniform(0, 2 * math.pi), rng.uniform(height_map.low - 4, height_map.high + 4)
+    rise = height_map.along(up, origin)
     if upright:  # each layer of a bump sticks out a little more or less than it should
         lanes = (rise / (layer * 1.2)).astype(np.int32) & 255
-        ragged = relief.height * rng.standard_normal(256, dtype=np.float32)[lanes] * rng.uniform(0, 0.2)
-        seam = np.maximum(1 - (relief.along(up + math.pi / 2, origin) * 5) ** 2, 0) * rng.normal(0, 0.08)
-        return ragged + seam + _beads(rng, relief, rise + relief.height * rng.uniform(0, 0.3), layer * 1.2)
+        ragged = height_map.height * rng.standard_normal(256, dtype=np.float32)[lanes] * rng.uniform(0, 0.2)
+        seam = np.maximum(1 - (height_map.along(up + math.pi / 2, origin) * 5) ** 2, 0) * rng.normal(0, 0.08)
+        return ragged + seam + _beads(rng, height_map, rise + height_map.height * rng.uniform(0, 0.3), layer * 1.2)
     if rng.random() < 0.75:  # a dome's terraces are rings, widest at the summit
-        rise = (rise**2 + relief.along(up + math.pi / 2, origin) ** 2) / rng.uniform(30, 130)
+        rise = (rise**2 + height_map.along(up + math.pi / 2, origin) ** 2) / rng.uniform(30, 130)
     else:
         rise = rise * log_uniform(rng, 0.05, 0.6)
-    layers = (relief.height - rise) / layer
+    layers = (height_map.height - rise) / layer
     stairs = blur((np.round(layers) - layers) * layer, 0.6) * rng.uniform(0.5, 1.1)
-    return stairs + _beads(rng, relief, relief.along(up, origin), rng.uniform(0.15, 0.3)) / 2
+    return stairs + _beads(rng, height_map, height_map.along(up, origin), rng.uniform(0.15, 0.3)) / 2
 
 
-def _add_print_faults(rng: Generator, relief: Relief, bumps: np.ndarray, radius: float) -> None:
-    bumps = relief.within(bumps)
+def _add_print_faults(rng: Generator, height_map: HeightMap, bumps: np.ndarray, radius: float) -> None:
+    bumps = height_map.within(bumps)
     if rng.random() < 0.6:
         seams = bumps[rng.random(len(bumps)) < rng.uniform(0, 0.4)]
         seams = seams + rng.normal(0, radius * 0.6, seams.shape)
-        blobs = np.vstack([seams, relief.anywhere(rng, rng.uniform(0, 0.08))])
+        blobs = np.vstack([seams, height_map.random_points(rng, rng.uniform(0, 0.08))])
         size = radius * rng.uniform(0.25, 0.5)
-        relief.height += relief.mounds(rng, blobs, Form(size, size * 0.9, scatter=0.2))
+        height_map.height += height_map.draw_bumps(rng, blobs, BumpShape(size, size * 0.9, scatter=0.2))
     if rng.random() < 0.6 and len(bumps):
         starts, ends = bumps[rng.integers(len(bumps), size=(2, 1 + rng.integers(len(bumps)) // 2))]
         ends = starts + (ends - starts) * rng.uniform(0.1, 1, (len(starts), 1))
-        strings = relief.strokes(np.stack([starts, ends], 1), rng.uniform(0.02, 0.09))
-        relief.height = np.maximum(relief.height, strings * rng.uniform(0.05, 0.2) - 0.02)
+        strings = height_map.draw_lines(np.stack([starts, ends], 1), rng.uniform(0.02, 0.09))
+        height_map.height = np.maximum(height_map.height, strings * rng.uniform(0.05, 0.2) - 0.02)
 
 
-def _add_features(rng: Generator, relief: Relief, pattern: Pattern) -> None:
+def _add_features(rng: Generator, height_map: HeightMap, layout: BumpLayout) -> None:
     """Lettering, ribs and holes where there are no bumps."""
-    if len(relief.within(pattern.bumps)) or len(relief.within(pattern.dots)):
+    if len(height_map.within(layout.bumps)) or len(height_map.within(layout.dots)):
         return
-    marks = clutter.lettering(rng, relief.shape, relief.density * rng.uniform(1.5, 5))
-    relief.height += blur(marks, 0.8) * rng.uniform(-0.3, 0.3)
-    holes = relief.mounds(rng, relief.anywhere(rng, 0.02), Form(rng.uniform(0.6, 1.5), 1, shoulder=12))
-    relief.height = cv2.scaleAdd(holes, -rng.uniform(0.4, 1), relief.height)
+    marks = clutter.lettering(rng, height_map.shape, height_map.density * rng.uniform(1.5, 5))
+    height_map.height += blur(marks, 0.8) * rng.uniform(-0.3, 0.3)
+    holes = height_map.draw_bumps(
+        rng, height_map.random_points(rng, 0.02), BumpShape(rng.uniform(0.6, 1.5), 1, shoulder=12)
+    )
+    height_map.height = cv2.scaleAdd(holes, -rng.uniform(0.4, 1), height_map.height)

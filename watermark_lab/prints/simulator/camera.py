@@ -23,19 +23,19 @@ class Rays:
 
 
 @dataclass(frozen=True)
-class View:
+class Camera:
     """The sheet's u runs roughly right in the picture, and v down."""
 
     size: int
     pitch: float  # pixels per unit, at the picture's middle
-    towards_eye: np.ndarray
+    view_direction: np.ndarray
     distance: float
     curvature: np.ndarray
 
     @property
     def _axes(self) -> np.ndarray:
         """Rows: the picture's right and down, and the way that the camera looks."""
-        x, y, z = self.towards_eye.astype(float)
+        x, y, z = self.view_direction.astype(float)
         right = np.array([z, 0, -x]) / np.hypot(x, z)
         down = [y * right[2], z * right[0] - x * right[2], -y * right[0]]
         return np.array([right, down, [-x, -y, -z]])
@@ -43,14 +43,14 @@ class View:
     def project(self, points: np.ndarray, height: float = 0.0) -> np.ndarray:
         """The pixels at which points `height` above the sheet appear."""
         z = height - ((points @ self.curvature) * points).sum(1) / 2
-        seen = (np.column_stack([points, z]) - self.towards_eye * self.distance) @ self._axes.T
+        seen = (np.column_stack([points, z]) - self.view_direction * self.distance) @ self._axes.T
         return seen[:, :2] / seen[:, 2:] * self.pitch * self.distance + (self.size - 1) / 2
 
     def facing(self, points: np.ndarray) -> np.ndarray:
         """Whether the sheet is turned towards the camera at these points."""
         slope = points @ self.curvature
         sight = np.column_stack([-points, (slope * points).sum(1) / 2])
-        sight += self.towards_eye * self.distance
+        sight += self.view_direction * self.distance
         cosine = ((sight[:, :2] * slope).sum(1) + sight[:, 2]) / np.linalg.norm(sight, axis=1)
         return cosine > _GRAZING
 
@@ -64,7 +64,7 @@ class View:
         side = ((np.arange(_RAY_GRID) + 0.5) / _RAY_GRID - 0.5) * self.size
         x, y = np.meshgrid(*[side / (self.pitch * self.distance)] * 2)
         ray = np.stack([x, y, np.ones_like(x)], -1) @ self._axes
-        eye = self.towards_eye * self.distance
+        eye = self.view_direction * self.distance
         bent = ray[..., :2] @ self.curvature
         a = (bent * ray[..., :2]).sum(-1) / 2
         b = bent @ eye[:2] + ray[..., 2]

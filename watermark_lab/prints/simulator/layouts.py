@@ -16,7 +16,7 @@ def _no_points() -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Pattern:
+class BumpLayout:
     """Points on the sheet, and the square piece of material that carries them."""
 
     bumps: np.ndarray
@@ -27,7 +27,7 @@ class Pattern:
     dents: np.ndarray = field(default_factory=_no_points)
 
 
-def plate(rng: Generator, bits: np.ndarray, landmarks: bool, aim: np.ndarray) -> Pattern:
+def plate(rng: Generator, bits: np.ndarray, landmarks: bool, aim: np.ndarray) -> BumpLayout:
     """A grid of bits, turned at random. `aim` is the spot looked at: ±1 at its corners."""
     half = (len(bits) - 1) / 2
     reach = half + rng.uniform(1.7, 3.2)
@@ -36,12 +36,12 @@ def plate(rng: Generator, bits: np.ndarray, landmarks: bool, aim: np.ndarray) ->
     middle = -(aim * half) @ turn
     bumps = paper_layout.bump_offsets(bits) @ turn + middle
     if not landmarks:
-        return Pattern(bumps, middle, angle, half + rng.choice([1.3, 2, 4, 30]))
+        return BumpLayout(bumps, middle, angle, half + rng.choice([1.3, 2, 4, 30]))
     dots = np.vstack(paper_layout.landmark_dots(reach, rng.uniform(0.9, 1.3))) @ turn + middle
-    return Pattern(bumps, middle, angle, reach + rng.uniform(1.3, 2.5), dots)
+    return BumpLayout(bumps, middle, angle, reach + rng.uniform(1.3, 2.5), dots)
 
 
-def part_of_plate(rng: Generator, landmarks: bool) -> Pattern:
+def part_of_plate(rng: Generator, landmarks: bool) -> BumpLayout:
     fill = 0.5 if rng.random() < 0.75 else rng.uniform(0.05, 1)
     aim = rng.uniform(-1.05, 1.05, 2)
     if landmarks:
@@ -49,7 +49,7 @@ def part_of_plate(rng: Generator, landmarks: bool) -> Pattern:
     return plate(rng, rng.random((24, 24)) < fill, landmarks, aim)
 
 
-def braille(rng: Generator, two_sided: bool) -> Pattern:
+def braille(rng: Generator, two_sided: bool) -> BumpLayout:
     """Lines of six-dot cells. A two-sided page shows the dots of its back as dents."""
     advance, leading = rng.uniform(2.3, 2.9), rng.uniform(3.8, 5)
     angle = rng.normal(0, 0.06) if rng.random() < 0.8 else rng.uniform(0, 2 * np.pi)
@@ -62,10 +62,10 @@ def braille(rng: Generator, two_sided: bool) -> Pattern:
         return points[np.abs(points).max(1) < 26] @ rotation(angle).T + middle
 
     dents = side(rng.uniform(0.4, 0.6, 2)) if two_sided else _no_points()
-    return Pattern(side(np.zeros(2)), middle, angle, rng.uniform(27.5, 36), dents=dents)
+    return BumpLayout(side(np.zeros(2)), middle, angle, rng.uniform(27.5, 36), dents=dents)
 
 
-def studs(rng: Generator) -> Pattern:
+def studs(rng: Generator) -> BumpLayout:
     """Dots in staggered rows, in rings, or scattered."""
     column, row = (axis.ravel() for axis in np.mgrid[-20:21, -20:21].astype(float))
     kind = rng.integers(3)
@@ -80,4 +80,4 @@ def studs(rng: Generator) -> Pattern:
         points = np.stack([column, row], 1) * 1.4 + rng.uniform(-0.3, 0.3, (len(row), 2))
     kept = (rng.random(len(points)) < rng.choice([0.3, 0.7, 1, 1])) & (np.abs(points).max(1) < 19)
     angle, middle = rng.uniform(0, 2 * np.pi), rng.uniform(-15, 15, 2)
-    return Pattern(points[kept] @ rotation(angle).T + middle, middle, angle, 21)
+    return BumpLayout(points[kept] @ rotation(angle).T + middle, middle, angle, 21)

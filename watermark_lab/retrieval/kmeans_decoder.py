@@ -1,4 +1,4 @@
-"""The paper's decoder: colour landmarks, registration, region properties, and k-means."""
+"""The decoder of Zhang et al. (2018): colour landmarks, registration, region properties, and k-means."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fclusterdata
 
 from watermark_lab.prints.paper_layout import CORNERS, GRID
-from watermark_lab.retrieval.density import Density, typical_spacing
+from watermark_lab.retrieval.density import DensityMap, typical_spacing
 from watermark_lab.retrieval.lattice import FEWEST_BUMPS
 
 Registration = Literal["affine", "homography"]
@@ -44,7 +44,7 @@ def coloured_dots(picture: np.ndarray, bumps: np.ndarray) -> np.ndarray:
     return np.column_stack([(centres[on_plate] + 0.5) / scale - 0.5, np.ones(on_plate.sum())])
 
 
-def decode_as_in_paper(picture: np.ndarray, density: Density, registration: Registration) -> np.ndarray | None:
+def decode_with_kmeans(picture: np.ndarray, density: DensityMap, registration: Registration) -> np.ndarray | None:
     """The plate's bits from the map of a whole picture, or None without four landmarks."""
     bumps = density.peaks(threshold=0.2)
     landmarks = _landmarks(picture, bumps) if len(bumps) >= FEWEST_BUMPS else None
