@@ -142,15 +142,15 @@ def same_mark(photos: Path) -> None:
 @photos_argument
 def hardening(photos: Path) -> None:
     from watermark_lab.tools.audit import Trial
-    from watermark_lab.tools.remove import Eraser
+    from watermark_lab.tools.remove import RemovalPipeline
     from watermark_lab.tools.stamp import Mark
 
-    clean, artwork, eraser = sample(photos, 30), Mark(text=TEXT).artwork(), Eraser()
+    clean, artwork, pipeline = sample(photos, 30), Mark(text=TEXT).artwork(), RemovalPipeline()
     none = dict.fromkeys(vars(DEFAULT_HARDENING), 0.0)
     alone = {f"{name} alone": Hardening(**none | {name: amount}) for name, amount in vars(DEFAULT_HARDENING).items()}
     rows = []
     for name, amounts in {"plain": None, **alone, "--harden": DEFAULT_HARDENING}.items():
-        trial = Trial(name, Style(harden=amounts is not None), artwork, eraser)
+        trial = Trial(name, Style(harden=amounts is not None), artwork, pipeline)
         with mock.patch("watermark_lab.stamping.placement.hardened", partial(hardened, amounts=amounts)):
             trial.learn(clean)
             for photo in clean:

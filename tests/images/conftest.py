@@ -35,7 +35,7 @@ def edit(tmp_path):
         wanted[20:36, 18:44] = wanted[20:36, 18:44] // 2 + np.uint8([110, 90, 100])
         picture.paint(wanted)
         out = tmp_path / "out" / (f"{path.stem}.png" if as_png else path.name)
-        write_picture(picture, out, as_png=as_png)
+        write_picture([picture], out, as_png=as_png)
         away = np.ones(wanted.shape[:2], bool)
         away[3:53, 1:61] = False
         return out, picture.rgb(), away

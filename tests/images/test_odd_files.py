@@ -20,7 +20,7 @@ def distance(first, second):
 def notes_of(path):
     picture = Picture(path)
     picture.paint(255 - picture.rgb())
-    return write_picture(picture, path.with_stem("out"))
+    return write_picture([picture], path.with_stem("out"))
 
 
 @pytest.mark.parametrize("compression", [None, "zlib"])
@@ -86,7 +86,7 @@ def test_a_lab_tiff_becomes_rgb_without_its_lab_profile(photo, tmp_path):
     profiles = ImageCms.createProfile("sRGB"), ImageCms.createProfile("LAB")
     ImageCms.profileToProfile(photo, *profiles, outputMode="LAB").save(tmp_path / "a.tif")
     assert notes_of(tmp_path / "a.tif") == ["Lab was converted to RGB"]
-    write_picture(Picture(tmp_path / "a.tif"), tmp_path / "out.png", as_png=True)
+    write_picture([Picture(tmp_path / "a.tif")], tmp_path / "out.png", as_png=True)
     assert ["icc_profile" in Image.open(tmp_path / name).info for name in ("a.tif", "out.tif", "out.png")] == [1, 0, 0]
 
 
@@ -113,3 +113,40 @@ def test_a_tiff_that_only_its_xmp_turns_has_one_shape(photo, tmp_path, depth):
     tifffile.imwrite(path := tmp_path / "a.tif", np.rot90(photo) * depth, extratags=[(700, "B", len(xmp), xmp)])
     assert upright_size(path) == photo.size
     assert np.array_equal(read_rgb(path), photo) and np.array_equal(Picture(path).rgb(), photo)
+
+
+@pytest.mark.parametrize("layout", [{}, {"byteorder": ">", "compression": "lzw"}, {"planarconfig": "separate"}])
+@pytest.mark.parametrize("depth", [np.uint8(1), np.uint16(257)], ids=["8", "16"])
+@pytest.mark.parametrize("photometric", ["minisblack", "miniswhite"])
+def test_a_grey_tiff_with_alpha_keeps_both(photo, edit, tmp_path, photometric, depth, layout):
+    grey = np.asarray(photo.convert("L")) * depth
+    alpha = np.full_like(grey, 255 * depth)
+    alpha[60:] = 0
+    stored = np.stack([~grey if photometric == "miniswhite" else grey, alpha], 0 if "planarconfig" in layout else 2)
+    tifffile.imwrite(path := tmp_path / "a.tif", stored, photometric=photometric, extrasamples=["unassalpha"], **layout)
+    assert np.array_equal(read_rgb(path)[..., 0], np.where(alpha, grey // depth, 255))
+    out, _, away = edit(path)
+    assert np.array_equal(tifffile.imread(out)[away], np.dstack([grey, alpha])[away])
+
+
+@pytest.mark.parametrize("as_png", [False, True])
+def test_a_tiff_may_declare_its_xmp_as_text(photo, edit, tmp_path, as_png):
+    xmp = RIGHTS.replace(b"Ada", "© Ada".encode())
+    tifffile.imwrite(path := tmp_path / "a.tif", np.asarray(photo), extratags=[(700, "s", 0, xmp)])
+    assert np.array_equal(read_rgb(path), photo) and np.array_equal(read_rgb(Image.open(path)), photo)
+    assert Image.open(edit(path, as_png)[0]).info["xmp"] == xmp
+
+
+@pytest.mark.parametrize(
+    ("mode", "depth", "compression", "is_loaded"),
+    [("L", 1, None, False), ("RGBA", 1, None, False), ("RGB", 257, None, False), ("RGB", 1, "zlib", True)],
+)
+def test_a_turned_tiff_that_the_caller_opened_is_upright(photo, tmp_path, mode, depth, compression, is_loaded):
+    upright = np.asarray(photo.convert(mode)) * np.min_scalar_type(depth).type(depth)
+    tifffile.imwrite(tmp_path / "a.tif", np.rot90(upright), compression=compression, extratags=TURNED)
+    with Image.open(tmp_path / "a.tif") as image:
+        if is_loaded:
+            image.load()
+        assert upright_size(image) == photo.size
+        assert np.array_equal(read_rgb(image), photo.convert(mode).convert("RGB"))
+        assert np.array_equal(Picture(image).pixels, upright)

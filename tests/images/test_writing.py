@@ -144,19 +144,10 @@ def test_an_unchanged_picture_is_copied_or_converted_exactly(photo, tmp_path):
     photo.save(tmp_path / "a.jpg")
     picture = Picture(tmp_path / "a.jpg")
     picture.paint(picture.rgb())
-    write_picture(picture, tmp_path / "b.jpg")
-    write_picture(picture, tmp_path / "b.png", as_png=True)
+    write_picture([picture], tmp_path / "b.jpg")
+    write_picture([picture], tmp_path / "b.png", as_png=True)
     assert (tmp_path / "b.jpg").read_bytes() == (tmp_path / "a.jpg").read_bytes()
     assert np.array_equal(read_rgb(tmp_path / "b.png"), read_rgb(tmp_path / "a.jpg"))
-
-
-@pytest.mark.parametrize("suffix", ["mpo", "tif"])
-def test_dropping_further_pictures_of_a_file_is_reported(photo, tmp_path, suffix):
-    photo.save(tmp_path / f"a.{suffix}", save_all=True, append_images=[photo])
-    picture = Picture(tmp_path / f"a.{suffix}")
-    picture.paint(255 - picture.rgb())
-    assert "of the 2" in write_picture(picture, tmp_path / f"b.{suffix}")[0]
-    assert distance(read_rgb(tmp_path / f"b.{suffix}"), picture.rgb()) < 3
 
 
 def test_a_failed_write_leaves_nothing_behind(photo, tmp_path, monkeypatch):
@@ -166,5 +157,5 @@ def test_a_failed_write_leaves_nothing_behind(photo, tmp_path, monkeypatch):
 
     monkeypatch.setattr("watermark_lab.images.formats.png.convert", fail_halfway)
     with pytest.raises(InputError, match=r"a\.png.*No space"):
-        write_picture(Picture(photo), tmp_path / "a.png")
+        write_picture([Picture(photo)], tmp_path / "a.png")
     assert not list(tmp_path.iterdir())

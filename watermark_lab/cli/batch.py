@@ -49,15 +49,15 @@ def run_in_groups(
     batch: Batch,
     load: Callable[[Job], Value],
     infer: Callable[[list[Value]], Sequence[Answer]],
-    finish: Callable[[Job, Answer], Outcome],
+    finish: Callable[[Job, Value, Answer], Outcome],
     *,
     group_size: int,
     as_json: bool,
 ) -> None:
     """Like `run`, but threads `load` the next group while `infer` takes this one in one call."""
 
-    def finish_with(answer: Answer, job: Job) -> Outcome:
-        return finish(job, answer)
+    def finish_with(value: Value, answer: Answer, job: Job) -> Outcome:
+        return finish(job, value, answer)
 
     def outcomes() -> Iterator[tuple[Job, Outcome]]:
         loading = _load_ahead(batch, load, group_size)
@@ -68,7 +68,7 @@ def run_in_groups(
                 if isinstance(value, Outcome):
                     yield job, value
                 else:
-                    yield job, _attempt(batch, job, partial(finish_with, next(answers)))
+                    yield job, _attempt(batch, job, partial(finish_with, value, next(answers)))
 
     _report(batch, outcomes(), as_json)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -35,27 +36,48 @@ def command(
 ) -> None:
     """Say which pictures carry a visible watermark, and where."""
     from watermark_lab.cli.batch import Batch, Job, Outcome, Outputs, run_in_groups
-    from watermark_lab.images import write_pixels
-    from watermark_lab.tools.detect import GROUP_SIZE, Detection, Finder, drawing
+    from watermark_lab.cli.records import Record, file_record
+    from watermark_lab.cli.saving import save_extra
+    from watermark_lab.images import page_path, write_pixels
+    from watermark_lab.tools.detect import (
+        GROUP_SIZE,
+        Detection,
+        ResizedInput,
+        detect_resized,
+        drawing,
+        load_detector,
+        with_further_pages,
+    )
 
-    finder = Finder(weights)
+    detector = load_detector(weights)
 
-    def finish(job: Job, found: Detection) -> Outcome:
+    def finish(job: Job, resized: ResizedInput, first: Detection) -> Outcome:
+        found = with_further_pages(detector, resized, first, min_score)
         if job.output:
-            write_pixels(drawing(job.path, found), job.output)
-        boxes = [
+            for number, page in enumerate(zip([job.path, *resized.further_pages], found.pages, strict=True), start=1):
+                save_extra(job, page_path(job.output, number), partial(write_pixels, drawing(*page)))
+        record = file_record(verdict_on(found), [(verdict_on(page), boxes_of(page)) for page in found.pages])
+        verdict = "watermarked" if found.watermarked else "clean"
+        return Outcome(record, f"{verdict} ({found.score:.2f})" + "".join(map(place_of, record["boxes"])), verdict)
+
+    def verdict_on(found: Detection) -> Record:
+        return {"watermarked": found.watermarked, "score": round(found.score, 4)}
+
+    def boxes_of(found: Detection) -> list[Record]:
+        return [
             {"xyxy": box.round(1).tolist(), "score": round(float(score), 4)}
             for box, score in zip(found.boxes, found.scores, strict=True)
         ]
-        verdict = "watermarked" if found.watermarked else "clean"
-        places = "".join(" [{:.0f}, {:.0f}, {:.0f}, {:.0f}]".format(*box) for box in found.boxes)
-        record = {"watermarked": found.watermarked, "score": round(found.score, 4), "boxes": boxes}
-        return Outcome(record, f"{verdict} ({found.score:.2f}){places}", verdict)
+
+    def place_of(box: Record) -> str:
+        return " [{:.0f}, {:.0f}, {:.0f}, {:.0f}]".format(*box["xyxy"]) + (
+            f" on page {box['page']}" if "page" in box else ""
+        )
 
     run_in_groups(
         Batch(paths, Outputs(draw, ".jpg", overwrite, extras=True) if draw else None, shard, resume),
-        lambda job: finder.glance(job.path),
-        lambda glances: finder.find(glances, min_score),
+        lambda job: ResizedInput.read(job.path, detector),
+        lambda inputs: detect_resized(detector, inputs, min_score),
         finish,
         group_size=GROUP_SIZE,
         as_json=as_json,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -40,25 +41,28 @@ def command(
     Files keep their format and metadata, and clean ones are copied as they are. Run it again to resume.
     """
     from watermark_lab.cli.batch import Batch, Job, Outcome, Outputs, run, say
-    from watermark_lab.images import write_picture, write_pixels
-    from watermark_lab.tools.remove import Eraser
+    from watermark_lab.cli.records import Record, file_record
+    from watermark_lab.cli.saving import save_extra, save_result
+    from watermark_lab.images import page_path, write_pixels
+    from watermark_lab.tools.remove import PageRemoval, Removal, RemovalPipeline
 
     batch = Batch(paths, Outputs(out, file_format and f".{file_format}", overwrite, spared=mask), shard)
-    eraser = Eraser(mask, weights, detector_weights)
+    pipeline = RemovalPipeline(mask, weights, detector_weights)
     if same_mark:
         # From all shards' pictures, done or not, so that every run learns the same mark.
-        failure = eraser.learn(job.path for job in replace(batch, shard=(1, 1)).jobs())
-        say(f"Estimated the mark from {eraser.shared_mark.pictures} pictures." if eraser.shared_mark else str(failure))
+        failure = pipeline.learn(job.path for job in replace(batch, shard=(1, 1)).jobs())
+        shared = pipeline.shared_mark
+        say(f"Estimated the mark from {shared.pictures} pictures." if shared else str(failure))
 
     def handle(job: Job) -> Outcome:
         assert job.output
-        removal = eraser.erase(job.path)
-        matte = job.output.with_name(f"{job.output.name}.matte.png")
-        is_kept = matte.exists() and (not overwrite or (mask and matte.samefile(mask)))
-        if save_matte and removal.matte is not None and not is_kept:
-            write_pixels(removal.matte, matte)
-        removal.matte = None  # writing a huge JPEG needs all the memory that can be spared
-        notes = write_picture(removal.picture, job.output, as_png=file_format == "png")
+        removal = pipeline.remove(job.path)
+        for number, page in enumerate(removal.pages, start=1):
+            if save_matte and page.matte is not None:
+                name = f"{page_path(job.output, number).name}.matte.png"
+                save_extra(job, job.output.with_name(name), partial(write_pixels, page.matte))
+            page.matte = None  # writing a huge JPEG needs all the memory that can be spared
+        notes = save_result(job, removal.pictures, file_format)
 
         if not removal.watermarked:
             tally = summary = "clean"
@@ -69,12 +73,13 @@ def command(
         else:
             tally = f"removed ({removal.method})" if same_mark else "removed"
             summary = tally + "; an opaque part was filled in, so it is a guess" * removal.guessed
-        record = {
-            "output": str(job.output),
-            **{name: getattr(removal, name) for name in ("watermarked", "changed", "method", "guessed")},
-            "boxes": [{"xyxy": box} for box in removal.boxes.astype(float).round(1).tolist()],
-            "notes": notes,
-        }
-        return Outcome(record, "; ".join([summary, *notes]), tally)
+        record = file_record(verdict_on(removal), [(verdict_on(page), boxes_of(page)) for page in removal.pages])
+        return Outcome({"output": str(job.output), **record, "notes": notes}, "; ".join([summary, *notes]), tally)
+
+    def verdict_on(removal: Removal | PageRemoval) -> Record:
+        return {name: getattr(removal, name) for name in ("watermarked", "changed", "method", "guessed")}
+
+    def boxes_of(page: PageRemoval) -> list[Record]:
+        return [{"xyxy": box} for box in page.boxes.astype(float).round(1).tolist()]
 
     run(batch, handle, as_json=as_json)

@@ -38,14 +38,13 @@ def command(
     Files keep their format and metadata. Run it again to resume.
     """
     from watermark_lab.cli.batch import Batch, Job, Outcome, Outputs, run
-    from watermark_lab.images import write_picture
+    from watermark_lab.cli.saving import save_result
     from watermark_lab.tools.stamp import Mark, stamp_one
 
     style, artwork = Style(**style_options), Mark(logo, text, colour, font).artwork()
 
     def handle(job: Job) -> Outcome:
-        assert job.output
-        notes = write_picture(stamp_one(job.path, artwork, style).picture, job.output, as_png=file_format == "png")
+        notes = save_result(job, stamp_one(job.path, artwork, style).pictures, file_format)
         return Outcome({"output": str(job.output), "notes": notes}, "; ".join(["stamped", *notes]), "stamped")
 
     outputs = Outputs(out, file_format and f".{file_format}", overwrite, spared=logo)

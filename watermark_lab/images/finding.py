@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from watermark_lab.errors import InputError
@@ -19,17 +19,19 @@ def find_pictures(
     *,
     skip: Path | None = None,
     failures: list[tuple[Path, InputError]] | None = None,
+    on_link: Callable[[Path], None] | None = None,
 ) -> Iterator[Path]:
     """Yield `path` if it is a file, or else the pictures below it, lazily and in sorted order.
 
     A folder is searched by suffix; hidden files and folders, and the folder `skip`, are left out.
     A path that cannot be listed raises InputError, or is added to `failures` if that is given.
+    `on_link` is told of each symbolic link that the search follows.
     """
 
     def search(path: Path, closed: frozenset[Path]) -> Iterator[Path]:
         try:
             with os.scandir(path) as entries:
-                listing = sorted((e.name, _is_folder(e)) for e in entries if e.name[0] != ".")
+                listing = sorted((e.name, _is_folder(e), e.is_symlink()) for e in entries if e.name[0] != ".")
         except OSError as error:
             failure = InputError(f"{path}: {error.strerror}")
             if failures is None:
@@ -37,12 +39,13 @@ def find_pictures(
             failures.append((path, failure))
             return
         closed |= {path.resolve()}  # a link back up the tree would never end
-        for name, is_folder in listing:
+        for name, is_folder, is_link in listing:
             child = path / name
-            if not is_folder and child.suffix.lower() in PICTURE_SUFFIXES:
-                yield child
-            elif is_folder and child.resolve() not in closed:
-                yield from search(child, closed)
+            if child.resolve() in closed if is_folder else child.suffix.lower() not in PICTURE_SUFFIXES:
+                continue
+            if is_link and on_link:
+                on_link(child)
+            yield from search(child, closed) if is_folder else [child]
 
     if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises where a parent cannot be read)
         return iter([Path(path)])

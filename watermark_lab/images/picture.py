@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+import io
 from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -13,17 +12,10 @@ import numpy as np
 import pillow_heif
 from PIL import AvifImagePlugin, Image, PngImagePlugin
 
-from watermark_lab.images.deep_tiff import deep_tiff_samples
+from watermark_lab.images.opening import Page, PictureSource, open_still, pages_of
 from watermark_lab.images.orientation import orientation_of, to_upright
-from watermark_lab.images.reading import (
-    PictureSource,
-    as_8_bit,
-    checked_array,
-    checked_path,
-    cmyk_as_rgb,
-    open_still,
-    samples_of,
-)
+from watermark_lab.images.reading import as_8_bit, checked_array, cmyk_as_rgb, samples_of
+from watermark_lab.images.tiff_pages import TiffPage
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _PIXELS_AT_ONCE = 1 << 20
@@ -38,16 +30,40 @@ class Decoded:
     mode: str | None = None
     orientation: int = 1  # how the samples are turned back for storing
     info: dict[str, Any] = field(default_factory=dict)
-    frames: int = 1
 
 
 class Picture:
-    """Decodes on first use, so a file that is only copied is never decoded."""
+    """An array, a PIL image or one page of a file, by default the first.
+
+    It owns its data: whatever becomes of the source later, it stays the same. A file is decoded on first use, so one
+    that is only copied never is.
+    """
 
     def __init__(self, source: PictureSource) -> None:
-        self.source = source
-        self.path = None if isinstance(source, Image.Image | np.ndarray) else checked_path(source)
+        source = pages_of(source, in_memory=True)[0]
+        self.page = source if isinstance(source, Page) else None
+        self.path = self.page.path if self.page else None
         self._changed_bits: np.ndarray | None = None  # packed, since rewriting a huge JPEG leaves no memory to spare
+        self._changed_samples: np.ndarray | None = None  # what `release` has put by
+        self._decoded = None if self.page else _decode(source)
+
+    @classmethod
+    def each_page(cls, source: PictureSource) -> list[Picture]:
+        return [cls(page) for page in pages_of(source, in_memory=True)]
+
+    def __str__(self) -> str:
+        return str(self.page or "the picture")
+
+    @property
+    def source(self) -> PictureSource:
+        """For `read_rgb` and `upright_size`, which need not decode all of a file."""
+        return self.page or (self.rgb() if self.is_cmyk else self.decoded.samples)
+
+    @property
+    def content(self) -> bytes:
+        """The whole file that it came from."""
+        assert self.page and self.page.content is not None
+        return self.page.content
 
     @property
     def is_changed(self) -> bool:
@@ -60,12 +76,20 @@ class Picture:
             return None
         return np.unpackbits(self._changed_bits, axis=1, count=self.decoded.samples.shape[1]).view(bool)
 
-    @cached_property
+    @property
     def decoded(self) -> Decoded:
-        if isinstance(self.source, np.ndarray):
-            return Decoded(checked_array(self.source).copy())
-        with open_still(self.source) as image:
-            return _decode(image, self.path)
+        if self._decoded is None:
+            assert self.page
+            self._decoded = _decode(self.page)
+            if self._changed_samples is not None:
+                self._decoded.samples[self.changed], self._changed_samples = self._changed_samples, None
+        return self._decoded
+
+    def release(self) -> None:
+        """Keep only the changed samples of one page among several, so that a long file fits in memory."""
+        if self._decoded and self.page and self.page.number:
+            self._changed_samples = self._decoded.samples[self.changed] if self.is_changed else None
+            self._decoded = None
 
     @property
     def is_cmyk(self) -> bool:
@@ -94,7 +118,10 @@ class Picture:
             differs = cv2.inRange(cv2.absdiff(before, after), (0, 0, 0), (0, 0, 0)) == 0
             if self._has_alpha:
                 differs &= band[..., -1] > 0
-            band[differs] = self._painted(band[differs], before[differs], after[differs])
+            old = band[differs]
+            band[differs] = new = self._painted(old, before[differs], after[differs])
+            if samples.shape[2] < 3:  # another colour may be the same grey
+                differs[differs.copy()] = old[:, 0] != new[:, 0]
             changed[top : top + rows] |= differs
         self._changed_bits = np.packbits(changed, axis=1) if changed.any() else None
 
@@ -127,25 +154,32 @@ class Picture:
         return values.round().clip(0, peak).astype(pixels.dtype)
 
 
-def _decode(image: Image.Image, path: Path | None) -> Decoded:
-    samples = _deep_samples(image, path) if path else None
-    if samples is None:
-        samples = np.array(image) if image.mode == "CMYK" else samples_of(image)
-    # Pillow turns a TIFF as it loads it, and the other decoders of 16 bits turn nothing.
-    orientation = orientation_of(image)
+def _decode(source: PictureSource) -> Decoded:
+    if isinstance(source, np.ndarray):
+        return Decoded(checked_array(source).copy())
+    with open_still(source) as image:
+        samples = _deep_samples(image, source.content if isinstance(source, Page) else None)
+        if samples is None:
+            samples = np.array(image) if image.mode == "CMYK" else samples_of(image)
+        # Pillow turns a TIFF as it loads it, and the other decoders of 16 bits turn nothing.
+        orientation = orientation_of(image)
     upright = np.ascontiguousarray(to_upright(samples, orientation))
     info = {str(key): value for key, value in image.info.items()}
+    info.pop("depth_images", None)  # handles into libheif, which cannot be pickled
     if isinstance(image, AvifImagePlugin.AvifImageFile):
         info["exif"] = image._decoder.get_info()[4]  # Pillow's own copy may be rewritten, and then has lost its ©
     if image.mode == "LAB":
         info.pop("icc_profile", None)  # The samples are sRGB now.
-    return Decoded(upright, image.format, image.mode, orientation, info, getattr(image, "n_frames", 1))
+    return Decoded(upright, image.format, image.mode, orientation, info)
 
 
-def _deep_samples(image: Image.Image, path: Path) -> np.ndarray | None:
+def _deep_samples(image: Image.Image, content: bytes | None) -> np.ndarray | None:
     """Decode the files whose 16 bits Pillow cuts to 8."""
-    if image.format == "HEIF" and image.info["bit_depth"] > 8:
-        return np.atleast_3d(np.array(pillow_heif.open_heif(path, convert_hdr_to_8bit=False)))
-    if isinstance(image, PngImagePlugin.PngImageFile) and ";16" in str(image.tile[0].args):
-        return np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
-    return deep_tiff_samples(image, path)
+    if isinstance(image, TiffPage) and image.needs_tifffile:
+        return image.samples_by_tifffile()
+    if content and image.format == "HEIF" and image.info["bit_depth"] > 8:
+        frames = pillow_heif.open_heif(io.BytesIO(content), convert_hdr_to_8bit=False)
+        return np.atleast_3d(np.array(frames[image.tell()]))
+    if content and isinstance(image, PngImagePlugin.PngImageFile) and ";16" in str(image.tile[0].args):
+        return np.atleast_3d(imagecodecs.png_decode(content))
+    return None

@@ -2,33 +2,18 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
 import cv2
 import numpy as np
-import pillow_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image
 
 from watermark_lab.errors import InputError
-from watermark_lab.images.deep_tiff import deep_tiff_samples
+from watermark_lab.images.opening import PIXEL_LIMIT, TOO_LARGE, PictureSource, open_still
 from watermark_lab.images.orientation import orientation_of, swaps_axes, to_upright
-
-PictureSource = str | os.PathLike[str] | Image.Image | np.ndarray
-
-PIXEL_LIMIT = 110_000_000
-_TOO_LARGE = f"larger than the limit of {PIXEL_LIMIT // 10**6} megapixels"
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "HEIF", "WEBP", "TIFF", "AVIF")
-_ANIMATED_FORMATS = {"AVIF", "GIF", "PNG", "WEBP"}
-
-pillow_heif.register_heif_opener(thumbnails=False)
-Image.MAX_IMAGE_PIXELS = PIXEL_LIMIT  # Pillow's own limit warns about a 100 MP photo
+from watermark_lab.images.tiff_pages import TiffPage
 
 
 def read_rgb(source: PictureSource, longest_side: int | None = None) -> np.ndarray:
-    """Return a picture upright, as uint8 RGB of shape (height, width, 3).
+    """Return a picture, or the first page of a file, upright as uint8 RGB of shape (height, width, 3).
 
     Transparent parts are shown over white. A picture larger than `longest_side` is shrunk to it,
     which for a JPEG is several times faster than reading it whole.
@@ -36,8 +21,8 @@ def read_rgb(source: PictureSource, longest_side: int | None = None) -> np.ndarr
     if isinstance(source, np.ndarray):
         return shrink(as_rgb(checked_array(source)), longest_side)
     with open_still(source) as image:
-        if not isinstance(source, Image.Image) and (deep := deep_tiff_samples(image, Path(source))) is not None:
-            rgb = (cmyk_as_rgb if image.mode == "CMYK" else as_rgb)(deep)
+        if isinstance(image, TiffPage) and image.needs_tifffile:
+            rgb = (cmyk_as_rgb if image.mode == "CMYK" else as_rgb)(image.samples_by_tifffile())
             return np.ascontiguousarray(to_upright(shrink(rgb, longest_side), orientation_of(image)))
         if image.format == "TIFF":
             image.load()  # which turns it, also by an orientation that only its XMP gives
@@ -60,26 +45,6 @@ def upright_size(source: PictureSource) -> tuple[int, int]:
         # Pillow gives the size of a TIFF upright already, if a tag of its own turns it.
         is_turned = ExifTags.Base.Orientation not in getattr(image, "tag_v2", ()) and swaps_axes(orientation_of(image))
         return (height, width) if is_turned else (width, height)
-
-
-@contextmanager
-def open_still(source: str | os.PathLike[str] | Image.Image) -> Iterator[Image.Image]:
-    """Open a picture within the limits. Failures to decode it in the block become InputError."""
-    if isinstance(source, Image.Image):
-        with _naming_failures("the picture"):
-            yield _checked_image(source)
-    else:
-        path = checked_path(source)
-        # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is turned.
-        with _naming_failures(source), path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
-            yield _checked_image(image)
-
-
-def checked_path(source: object) -> Path:
-    """The path of a picture that is neither a PIL image nor an array."""
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"a picture is a path, a PIL image or an array, not {type(source).__name__}")
-    return Path(source)
 
 
 def samples_of(image: Image.Image) -> np.ndarray:
@@ -126,7 +91,7 @@ def checked_array(array: np.ndarray) -> np.ndarray:
     if samples.ndim != 3 or samples.shape[2] > 4 or not samples.size:
         raise InputError(f"a picture array must be (height, width) or (height, width, 1 to 4), not {array.shape}")
     if samples.shape[0] * samples.shape[1] > PIXEL_LIMIT:
-        raise InputError(f"the picture: {_TOO_LARGE}")
+        raise InputError(f"the picture: {TOO_LARGE}")
     return np.ascontiguousarray(samples)
 
 
@@ -144,26 +109,3 @@ def _resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     if (pixels.shape[1], pixels.shape[0]) == size:
         return pixels
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-
-
-def _checked_image(image: Image.Image) -> Image.Image:
-    if image.width * image.height > PIXEL_LIMIT:
-        raise ValueError(f"{image.width} x {image.height} is {_TOO_LARGE}")
-    if image.format in _ANIMATED_FORMATS and getattr(image, "is_animated", False):
-        raise ValueError("an animation; only still pictures are supported")
-    return image
-
-
-@contextmanager
-def _naming_failures(name: object) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except UnidentifiedImageError as error:
-        raise InputError(f"{name}: not a picture, or not in a supported format") from error
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{name}: {_TOO_LARGE}") from error
-    except Exception as error:  # the decoders report a damaged file with errors that share no base class
-        cause = getattr(error, "strerror", None) or str(error).strip()
-        raise InputError(f"{name}: {cause}") from error

@@ -24,9 +24,9 @@ from watermark_lab.stamping.artwork import Artwork
 from watermark_lab.stamping.placement import lay_mark
 from watermark_lab.stamping.style import Style
 from watermark_lab.tools.audit_results import Audit, Example, Variant
-from watermark_lab.tools.detect import read_shrunk
+from watermark_lab.tools.detect import detect_page, read_shrunk
 from watermark_lab.tools.pictures import Pictures, listed
-from watermark_lab.tools.remove import Eraser
+from watermark_lab.tools.remove import RemovalPipeline
 from watermark_lab.tools.shared_mark import estimate_shared_mark
 from watermark_lab.tools.stamp import Mark
 
@@ -57,8 +57,8 @@ def audit(
     """
     mark = Mark(logo, text, colour, font)
     styles, artwork = variations(Style(**style)), mark.artwork()
-    eraser = Eraser(None, weights, detector_weights)
-    trials = [Trial(name, style, artwork, eraser) for name, style in styles.items()]
+    pipeline = RemovalPipeline(None, weights, detector_weights)
+    trials = [Trial(name, style, artwork, pipeline) for name, style in styles.items()]
 
     photos = (read_shrunk(picture, side) for picture in listed(pictures))
     first = list(itertools.islice(photos, _LEARNING_PHOTOS))
@@ -91,9 +91,9 @@ def variations(given: Style) -> dict[str, Style]:
 class Trial:
     """One way of stamping, attacked photo by photo."""
 
-    def __init__(self, name: str, style: Style, artwork: Artwork, eraser: Eraser) -> None:
+    def __init__(self, name: str, style: Style, artwork: Artwork, pipeline: RemovalPipeline) -> None:
         self._name, self._style, self._artwork = name, style, artwork
-        self._eraser = eraser
+        self._pipeline = pipeline
         self._shared_mark: SharedMark | None = None
         self._rows: list[tuple[float, ...]] = []
         self._examples: list[tuple[float, Example]] = []
@@ -104,15 +104,15 @@ class Trial:
         hints = [(index, box.tolist()) for index, (_, under) in enumerate(stamped[:2]) for box in box_around(under)]
         with suppress(NoSharedMarkError):
             self._shared_mark = estimate_shared_mark(
-                [pixels for pixels, _ in stamped], self._eraser.finder, hints, however_rough=True
+                [pixels for pixels, _ in stamped], self._pipeline.detector, hints, however_rough=True
             )
 
     def measure(self, photo: np.ndarray) -> None:
         stamped, under = self._stamped(photo)
         if np.array_equal(stamped[under], photo[under]):
             return  # the mark does not show on this one
-        found = self._eraser.finder.find_one(stamped)
-        blind = self._eraser.remover.restore(stamped, found.boxes if found.watermarked else box_around(under)).pixels
+        found = detect_page(self._pipeline.detector, stamped)
+        blind = self._pipeline.remover.restore(stamped, found.boxes if found.watermarked else box_around(under)).pixels
         unblended = self._shared_mark and self._shared_mark.unblend(stamped, most_leftover=math.inf)
 
         def error(pixels: np.ndarray) -> float:

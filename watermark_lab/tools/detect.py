@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +15,7 @@ import numpy as np
 from watermark_lab.detection.drawing import draw_boxes
 from watermark_lab.detection.inference import Detector
 from watermark_lab.errors import InputError
-from watermark_lab.images import PictureSource, read_rgb, upright_size
+from watermark_lab.images import PictureSource, pages_of, read_rgb, upright_size
 from watermark_lab.tools.pictures import Pictures, one_or_all
 
 GROUP_SIZE = 8
@@ -27,18 +27,33 @@ _DRAWING_SIDE = 2048
 
 @dataclass(frozen=True)
 class Detection:
+    """For a file of several pages: the highest score, and the boxes of all. `pages` tells them apart."""
+
     watermarked: bool
     score: float
     boxes: np.ndarray  # N×4, xyxy in pixels of the upright picture, best first
     scores: np.ndarray
+    _pages: tuple[Detection, ...] = field(default=(), repr=False, kw_only=True)
+
+    @property
+    def pages(self) -> tuple[Detection, ...]:
+        return self._pages or (self,)
 
 
 @dataclass(frozen=True)
-class Glance:
-    """A picture shrunk for the detector, and its full (width, height)."""
+class ResizedInput:
+    """A picture or a file's first page, shrunk for the detector. Threads can read these while the network runs."""
 
     pixels: np.ndarray
-    size: tuple[int, int]
+    size: tuple[int, int]  # the full width and height
+    further_pages: Sequence[PictureSource]  # read one by one, so that a long file needs no more memory
+
+    @classmethod
+    def read(cls, picture: PictureSource, detector: Detector) -> ResizedInput:
+        first, *further = pages_of(picture)
+        size = upright_size(first)
+        with _room_for(size):
+            return cls(read_rgb(first, detector.working_side), size, further)
 
 
 def detect(
@@ -50,42 +65,54 @@ def detect(
     """
     if min_score is not None and not 0 <= min_score <= 1:
         raise InputError(f"min_score must be from 0 to 1, not {min_score}")
-    finder = Finder(weights)
+    detector = load_detector(weights)
 
     def in_groups(sources: Iterable[PictureSource]) -> Iterator[Detection]:
-        glances = map(finder.glance, sources)
-        while group := list(itertools.islice(glances, GROUP_SIZE)):
-            yield from finder.find(group, min_score)
+        inputs = (ResizedInput.read(source, detector) for source in sources)
+        while group := list(itertools.islice(inputs, GROUP_SIZE)):
+            for resized, first in zip(group, detect_resized(detector, group, min_score), strict=True):
+                yield with_further_pages(detector, resized, first, min_score)
 
     return one_or_all(pictures, in_groups)
 
 
-class Finder:
-    """`detect` in its two steps, so that reading can run in other threads than the network."""
+def load_detector(weights: str | Path | None = None) -> Detector:
+    # A job's weights may change between calls; the shipped ones do not.
+    return _shipped_detector() if weights is None else Detector(weights)
 
-    def __init__(self, weights: str | Path | None = None) -> None:
-        # A job's weights may change between calls; the shipped ones do not.
-        self.detector = _shipped_detector() if weights is None else Detector(weights)
 
-    def glance(self, picture: PictureSource) -> Glance:
-        return Glance(read_shrunk(picture, self.detector.working_side), upright_size(picture))
+def detect_resized(
+    detector: Detector, inputs: Sequence[ResizedInput], min_score: float | None = None
+) -> list[Detection]:
+    """On the first page of each input."""
+    detections = []
+    for resized, found in zip(inputs, detector.find([resized.pixels for resized in inputs]), strict=True):
+        is_listed = found.scores >= (found.threshold if min_score is None else min_score)
+        boxes = found.boxes[is_listed] * np.divide(resized.size * 2, resized.pixels.shape[1::-1] * 2)
+        detections.append(Detection(found.watermarked, found.score, boxes, found.scores[is_listed]))
+    return detections
 
-    def find(self, glances: Sequence[Glance], min_score: float | None = None) -> list[Detection]:
-        detections = []
-        for glance, found in zip(glances, self.detector.find([glance.pixels for glance in glances]), strict=True):
-            is_listed = found.scores >= (found.threshold if min_score is None else min_score)
-            boxes = found.boxes[is_listed] * np.divide(glance.size * 2, glance.pixels.shape[1::-1] * 2)
-            detections.append(Detection(found.watermarked, found.score, boxes, found.scores[is_listed]))
-        return detections
 
-    def find_one(self, picture: PictureSource, min_score: float | None = None) -> Detection:
-        return self.find([self.glance(picture)], min_score)[0]
+def detect_page(detector: Detector, page: PictureSource, min_score: float | None = None) -> Detection:
+    return detect_resized(detector, [ResizedInput.read(page, detector)], min_score)[0]
+
+
+def with_further_pages(
+    detector: Detector, resized: ResizedInput, first: Detection, min_score: float | None = None
+) -> Detection:
+    """The detection for a whole file, given that of its `first` page."""
+    if not resized.further_pages:
+        return first
+    pages = (first, *(detect_page(detector, page, min_score) for page in resized.further_pages))
+    boxes, scores = np.vstack([page.boxes for page in pages]), np.hstack([page.scores for page in pages])
+    order = np.argsort(-scores, kind="stable")
+    best = max(pages, key=lambda page: (page.watermarked, page.score))
+    return replace(best, boxes=boxes[order], scores=scores[order], _pages=pages)
 
 
 def read_shrunk(picture: PictureSource, longest_side: int) -> np.ndarray:
     """`read_rgb`, for threads."""
-    width, height = upright_size(picture)
-    with _large_decoding if width * height > _LARGE_PIXELS else nullcontext():
+    with _room_for(upright_size(picture)):
         return read_rgb(picture, longest_side)
 
 
@@ -95,6 +122,10 @@ def drawing(picture: PictureSource, detection: Detection) -> np.ndarray:
     scale = pixels.shape[1] / upright_size(picture)[0]
     draw_boxes(pixels, detection.boxes * scale, detection.scores)
     return pixels
+
+
+def _room_for(size: tuple[int, int]) -> AbstractContextManager[object]:
+    return _large_decoding if size[0] * size[1] > _LARGE_PIXELS else nullcontext()
 
 
 _shipped_detector = cache(Detector)

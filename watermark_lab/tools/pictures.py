@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -13,8 +13,8 @@ import numpy as np
 from PIL import Image
 
 from watermark_lab.errors import InputError
-from watermark_lab.images import Picture, PictureSource, find_pictures, write_picture
-from watermark_lab.images.reading import checked_path
+from watermark_lab.images import Picture, PictureSource, find_pictures, output_paths, write_picture
+from watermark_lab.images.opening import checked_path
 
 Pictures = PictureSource | Iterable[PictureSource]
 Result = TypeVar("Result")
@@ -43,9 +43,7 @@ def one_or_all(
 
 
 @dataclass
-class Edited:
-    """A picture after a tool, which still knows the file that it came from."""
-
+class EditedPage:
     picture: Picture
 
     @property
@@ -53,17 +51,41 @@ class Edited:
         """Upright, with the source's own channels and bit depth."""
         return self.picture.pixels
 
+
+@dataclass
+class Edited:
+    """A picture after a tool, or all pages of a file. It keeps its own copy of the file that it came from."""
+
+    pages: Sequence[EditedPage]
+
+    def __post_init__(self) -> None:
+        source = self.pictures[0].path
+        self._source = source and source.absolute()
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """Those of the first page."""
+        return self.pages[0].pixels
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [page.picture for page in self.pages]
+
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> list[str]:
-        """Write in the source's format, or as PNG. Returns a note on each thing that could not be kept."""
-        path, source = Path(path), self.picture.path
-        if path.exists() and source and path.samefile(source):
-            raise InputError(f"{path} is the input, which is never overwritten")
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists; pass overwrite=True to replace it")
+        """Write in the source's format, or as PNG. Returns a note on each thing that could not be kept.
+
+        As PNG, further pages go beside the first: a.png, a.page2.png, and so on.
+        """
+        path, source = Path(path), self._source
         as_png = path.suffix.lower() == ".png"
         if not as_png and (source is None or _named_format(path) != _named_format(source)):
             raise InputError(f"{path}: save it as .png" + (f" or {source.suffix}" if source else ""))
-        return write_picture(self.picture, path, as_png=as_png)
+        for existing in filter(Path.exists, output_paths(self.pictures, path, as_png=as_png)):
+            if source and source.exists() and existing.samefile(source):
+                raise InputError(f"{existing} is the input, which is never overwritten")
+            if not overwrite:
+                raise InputError(f"{existing} exists; pass overwrite=True to replace it")
+        return write_picture(self.pictures, path, as_png=as_png)
 
 
 def _named_format(path: Path) -> str | None:

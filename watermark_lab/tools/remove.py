@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,15 +16,15 @@ from watermark_lab.boxes import box_around
 from watermark_lab.errors import InputError
 from watermark_lab.images import Picture, PictureSource, upright_size
 from watermark_lab.removal.inference import Remover, Restoration
-from watermark_lab.tools.detect import Finder
-from watermark_lab.tools.pictures import Edited, Pictures, one_or_all
+from watermark_lab.tools.detect import detect_page, load_detector
+from watermark_lab.tools.pictures import Edited, EditedPage, Pictures, one_or_all
 
 if TYPE_CHECKING:
     from watermark_lab.removal.same_mark import SharedMark
 
 
 @dataclass
-class Removal(Edited):
+class PageRemoval(EditedPage):
     boxes: np.ndarray  # N×4, xyxy
     method: str | None = None  # "blind", "mask" or "same-mark"; None for a clean picture
     matte: np.ndarray | None = None  # uint8: the opacity of what was removed
@@ -37,6 +37,37 @@ class Removal(Edited):
     @property
     def changed(self) -> bool:
         return self.picture.is_changed
+
+
+@dataclass
+class Removal(Edited):
+    """What is true of any page is true of the file. `pixels` and `matte` are those of the first page."""
+
+    pages: Sequence[PageRemoval]
+
+    @property
+    def boxes(self) -> np.ndarray:
+        return np.vstack([page.boxes for page in self.pages])
+
+    @property
+    def method(self) -> str | None:
+        return next((page.method for page in self.pages if page.method), None)
+
+    @property
+    def matte(self) -> np.ndarray | None:
+        return self.pages[0].matte
+
+    @property
+    def guessed(self) -> bool:
+        return any(page.guessed for page in self.pages)
+
+    @property
+    def watermarked(self) -> bool:
+        return self.method is not None
+
+    @property
+    def changed(self) -> bool:
+        return any(page.changed for page in self.pages)
 
 
 def remove(
@@ -52,18 +83,18 @@ def remove(
     `mask` says where the mark is, and nothing else is changed. With `same_mark`, the mark is first estimated from all
     the pictures together; if that fails, a warning says why and each is treated alone.
     """
-    eraser = Eraser(mask, weights, detector_weights)
+    pipeline = RemovalPipeline(mask, weights, detector_weights)
 
-    def erase_all(sources: Iterable[PictureSource]) -> Iterator[Removal]:
-        if same_mark and (failure := eraser.learn(sources := list(sources))):
+    def remove_all(sources: Iterable[PictureSource]) -> Iterator[Removal]:
+        if same_mark and (failure := pipeline.learn(sources := list(sources))):
             warnings.warn(failure, stacklevel=4)
-        return map(eraser.erase, sources)
+        return map(pipeline.remove, sources)
 
-    return one_or_all(pictures, erase_all)
+    return one_or_all(pictures, remove_all)
 
 
-class Eraser:
-    """`remove` with its models loaded, for a stream of pictures."""
+class RemovalPipeline:
+    """Detection and then removal, with the models loaded, for a stream of pictures."""
 
     def __init__(
         self,
@@ -72,12 +103,12 @@ class Eraser:
         detector_weights: str | Path | None = None,
     ) -> None:
         self.mask = None if mask is None else _read_mask(mask)
-        self.finder = Finder(detector_weights)
+        self.detector = load_detector(detector_weights)
         self.remover = _shipped_remover() if weights is None else Remover(weights)
         self.shared_mark: SharedMark | None = None
 
     def learn(self, pictures: Iterable[PictureSource]) -> str | None:
-        """Estimate the mark that these pictures share, for `erase` to use; or return why that failed."""
+        """Estimate the mark that these pictures share, for `remove` to use; or return why that failed."""
         # Imported here, since SciPy's solvers would slow every start.
         from watermark_lab.removal.same_mark import NoSharedMarkError
         from watermark_lab.tools.shared_mark import estimate_shared_mark
@@ -85,39 +116,42 @@ class Eraser:
         if self.mask is not None:
             raise InputError("--same-mark finds the mark itself, so it takes no --mask")
         try:
-            self.shared_mark = estimate_shared_mark(pictures, self.finder)
+            self.shared_mark = estimate_shared_mark(pictures, self.detector)
         except NoSharedMarkError as error:
             return f"No shared mark: {error}. Each picture is treated alone."
         return None
 
-    def erase(self, source: PictureSource) -> Removal:
-        picture = Picture(source)
+    def remove(self, source: PictureSource) -> Removal:
+        return Removal([self._remove_from_page(picture) for picture in Picture.each_page(source)])
+
+    def _remove_from_page(self, picture: Picture) -> PageRemoval:
         if self.mask is not None:
-            if (size := upright_size(source)) != self.mask.shape[::-1]:
-                raise InputError(
-                    "the picture is {} x {}, but the mask is {} x {}".format(*size, *self.mask.shape[::-1])
-                )
+            if (size := upright_size(picture.source)) != self.mask.shape[::-1]:
+                name = f"page {picture.page.number}" if picture.page and picture.page.number else "the picture"
+                raise InputError("{} is {} x {}, but the mask is {} x {}".format(name, *size, *self.mask.shape[::-1]))
             boxes = box_around(self.mask)
             return _painted(picture, self.remover.restore(picture.rgb(), boxes, self.mask), boxes, "mask")
 
         if self.shared_mark and (unblended := self.shared_mark.unblend(picture.rgb())):
             # A picture may carry a mark of its own beside the shared one.
-            boxes = self.finder.find_one(unblended.pixels).boxes
+            boxes = detect_page(self.detector, unblended.pixels).boxes
             others = boxes[~unblended.covers(boxes)]
             restoration = self.remover.restore(unblended.pixels, others)
             np.maximum(restoration.matte, unblended.matte, out=restoration.matte)
             restoration.guessed |= unblended.guessed
             return _painted(picture, restoration, np.vstack([unblended.box, others]), "same-mark")
 
-        boxes = self.finder.find_one(source).boxes
+        boxes = detect_page(self.detector, picture.source).boxes
         if not len(boxes):
-            return Removal(picture, boxes)
+            picture.release()
+            return PageRemoval(picture, boxes)
         return _painted(picture, self.remover.restore(picture.rgb(), boxes), boxes, "blind")
 
 
-def _painted(picture: Picture, restoration: Restoration, boxes: np.ndarray, method: str) -> Removal:
+def _painted(picture: Picture, restoration: Restoration, boxes: np.ndarray, method: str) -> PageRemoval:
     picture.paint(restoration.pixels)
-    return Removal(picture, boxes, method, restoration.matte, restoration.guessed and picture.is_changed)
+    picture.release()
+    return PageRemoval(picture, boxes, method, restoration.matte, restoration.guessed and picture.is_changed)
 
 
 def _read_mask(source: PictureSource) -> np.ndarray:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
+from watermark_lab.detection.inference import Detector
 from watermark_lab.errors import InputError
-from watermark_lab.images import PictureSource, read_rgb, upright_size
+from watermark_lab.images import PictureSource, pages_of, read_rgb, upright_size
 from watermark_lab.removal.same_mark import (
     MOST_LEFTOVER,
     MOST_PICTURES,
@@ -18,7 +20,7 @@ from watermark_lab.removal.same_mark import (
     SharedMark,
     learn_shared_mark,
 )
-from watermark_lab.tools.detect import Finder
+from watermark_lab.tools.detect import detect_page
 
 _HINT_SCORE = 0.05  # a weak box still makes a good start, since a wrong one only costs time
 _EXACT_LEFTOVER = 0.1  # a few letters that different words share can fit as well as 0.18
@@ -26,17 +28,17 @@ _PICTURES_CHECKED = 7
 
 
 def estimate_shared_mark(
-    pictures: Iterable[PictureSource], finder: Finder, hints: Sequence[Hint] = (), *, however_rough: bool = False
+    pictures: Iterable[PictureSource], detector: Detector, hints: Sequence[Hint] = (), *, however_rough: bool = False
 ) -> SharedMark:
     """From the first readable pictures. `hints` are tried before the detector's boxes. Raises NoSharedMarkError."""
     sources: list[PictureSource] = []
     previews, boxes = [], []
-    for source in pictures:
+    for source in _readable_pages(pictures):
         try:
             preview = Preview(read_rgb(source, PREVIEW_SIDE), upright_size(source))
         except InputError:
             continue  # it is named when its turn comes to be restored
-        found = finder.find_one(preview.pixels, _HINT_SCORE)
+        found = detect_page(detector, preview.pixels, _HINT_SCORE)
         if len(found.boxes):
             boxes.append((found.score, len(sources), found.boxes[0] * preview.size[0] / preview.pixels.shape[1]))
         sources.append(source)
@@ -48,6 +50,12 @@ def estimate_shared_mark(
     if not however_rough and not _is_the_whole_mark(mark, [(sources[index], box) for index, box in detected]):
         raise NoSharedMarkError("the marks differ from picture to picture")
     return mark
+
+
+def _readable_pages(pictures: Iterable[PictureSource]) -> Iterator[PictureSource]:
+    for picture in pictures:
+        with suppress(InputError):
+            yield from pages_of(picture)
 
 
 def _is_the_whole_mark(mark: SharedMark, detected: list[tuple[PictureSource, list[float]]]) -> bool:

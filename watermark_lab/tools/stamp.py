@@ -11,7 +11,7 @@ from watermark_lab.images import Picture, PictureSource
 from watermark_lab.stamping.artwork import Artwork
 from watermark_lab.stamping.placement import lay_mark
 from watermark_lab.stamping.style import Style
-from watermark_lab.tools.pictures import Edited, Pictures, one_or_all
+from watermark_lab.tools.pictures import Edited, EditedPage, Pictures, one_or_all
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,14 @@ def stamp(
 
 
 def stamp_one(source: PictureSource, artwork: Artwork, style: Style) -> Edited:
-    picture = Picture(source)
+    return Edited([_stamp_page(picture, artwork, style) for picture in Picture.each_page(source)])
+
+
+def _stamp_page(picture: Picture, artwork: Artwork, style: Style) -> EditedPage:
     pixels = picture.rgb()
     lay_mark(pixels, artwork, style, picture.decoded.info.get("icc_profile"))
     picture.paint(pixels)
     if not picture.is_changed:
-        name = picture.path or "the picture"
-        raise InputError(f"{name}: the mark would not show; the picture is transparent there, or has its colour")
-    return Edited(picture)
+        raise InputError(f"{picture}: the mark would not show; the picture is transparent there, or has its colour")
+    picture.release()
+    return EditedPage(picture)

@@ -11,17 +11,17 @@ _XMP_TRAILER = 258  # bytes, which lead a reader that takes the text for blocks 
 _HEADER = 13
 
 
-def rewrite(picture: Picture, source: Path, path: Path) -> None:
+def rewrite(picture: Picture, path: Path) -> None:
     encoded = io.BytesIO()
-    save(picture, source, encoded)
-    old, new = source.read_bytes(), encoded.getvalue()
+    save(picture, encoded)
+    old, new = picture.content, encoded.getvalue()
     after_palette = _HEADER + (3 * 2 ** ((new[10] & 7) + 1) if new[10] & 0x80 else 0)
     extensions = _extension(old, _ICC) + _extension(old, _XMP)
     path.write_bytes(b"GIF89a" + new[6:after_palette] + extensions + new[after_palette:])
 
 
-def xmp_of(path: Path) -> bytes:
-    return _extension(path.read_bytes(), _XMP)[len(_XMP) : -_XMP_TRAILER]
+def xmp_of(content: bytes) -> bytes:
+    return _extension(content, _XMP)[len(_XMP) : -_XMP_TRAILER]
 
 
 def _extension(content: bytes, label: bytes) -> bytes:

@@ -24,11 +24,12 @@ _TO_YCBCR = np.array(
 _DCT = cv2.dct(np.eye(_BLOCK, dtype=np.float32), flags=cv2.DCT_ROWS).T
 
 
-def rewrite(picture: Picture, source: Path, path: Path) -> None:
+def rewrite(picture: Picture, path: Path) -> None:
     assert picture.changed is not None
     samples = to_stored(picture.decoded.samples, picture.decoded.orientation)
     changed_bits = np.packbits(to_stored(picture.changed, picture.decoded.orientation), axis=1)
-    jpeg = jpegio.read(os.fspath(source))
+    path.write_bytes(picture.content)
+    jpeg = jpegio.read(os.fspath(path))
     unit_height, unit_width = _BLOCK * jpeg.max_v_samp_factor, _BLOCK * jpeg.max_h_samp_factor
     for row, top in enumerate(range(0, len(samples), unit_height)):
         changed_band = np.unpackbits(changed_bits[top : top + unit_height], axis=1, count=samples.shape[1])
@@ -52,9 +53,9 @@ def rewrite(picture: Picture, source: Path, path: Path) -> None:
     jpeg.write(os.fspath(path))
 
 
-def has_trailer(path: Path) -> bool:
+def has_trailer(content: bytes) -> bool:
     """Whether the file goes on after the mark that ends a picture."""
-    return not path.read_bytes().rstrip(b"\0\r\n ").endswith(b"\xff\xd9")
+    return not content.rstrip(b"\0\r\n ").endswith(b"\xff\xd9")
 
 
 def _components(samples: np.ndarray, jpeg: jpegio.DecompressedJpeg) -> np.ndarray:

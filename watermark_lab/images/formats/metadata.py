@@ -32,11 +32,11 @@ def portable_metadata(picture: Picture) -> Metadata:
     info = dict(picture.decoded.info)
     iptc = info.get("photoshop", {}).get(_IPTC_RESOURCE)
     if picture.decoded.format == "TIFF" and picture.path:
-        tags = tiff.descriptive_tags(picture.path)
+        tags = tiff.descriptive_tags(picture)
         iptc = tags.pop(ExifTags.Base.IPTCNAA, None)
         info["exif"] = tiff.as_exif(tags)
     if picture.decoded.format == "GIF" and picture.path:
-        info["xmp"] = gif.xmp_of(picture.path)
+        info["xmp"] = gif.xmp_of(picture.content)
     pillow_heif.set_orientation(info)  # works on any format's EXIF and XMP, and moves no other byte
     comment = info.get("comment")
     dpi = tuple(float(dots) for dots in info.get("dpi", ()))

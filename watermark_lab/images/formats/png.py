@@ -26,15 +26,14 @@ _COMPRESSION_LEVEL = 4  # on photos, a few percent larger than level 6 at a frac
 _PIXEL_CHUNKS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"bKGD", b"sBIT", b"hIST", b"iDOT"}
 
 
-def rewrite(picture: Picture, source: Path, path: Path) -> None:
+def rewrite(picture: Picture, path: Path) -> None:
     decoded = picture.decoded
     if decoded.mode in ("P", "1"):
         encoded = io.BytesIO()
-        in_source_mode(picture, source).save(encoded, "PNG")
+        in_source_mode(picture).save(encoded, "PNG")
     else:
         encoded = _encoded(to_stored(decoded.samples, decoded.orientation))
-    with source.open("rb") as original:
-        _write(path, encoded, (chunk for chunk in _chunks(original) if chunk[0] not in _PIXEL_CHUNKS))
+    _write(path, encoded, (chunk for chunk in _chunks(io.BytesIO(picture.content)) if chunk[0] not in _PIXEL_CHUNKS))
 
 
 def convert(picture: Picture, path: Path) -> None:

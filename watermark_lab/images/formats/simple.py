@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,25 +18,25 @@ _PALETTE_SIZE = 256
 _COLOURS_AT_ONCE = 4096
 
 
-def rewrite_bmp(picture: Picture, source: Path, path: Path) -> None:
+def rewrite_bmp(picture: Picture, path: Path) -> None:
     if picture.decoded.mode == "RGBA":  # Pillow's header would declare the fourth byte unused.
         path.write_bytes(cv2.imencode(".bmp", cv2.cvtColor(picture.decoded.samples, cv2.COLOR_RGBA2BGRA))[1].tobytes())
     else:
-        save(picture, source, path)
+        save(picture, path)
 
 
-def save(picture: Picture, source: Path, target: Path | BinaryIO) -> None:
+def save(picture: Picture, target: Path | BinaryIO) -> None:
     kept = {key: value for key, value in picture.decoded.info.items() if key in ("comment", "dpi")}
-    in_source_mode(picture, source).save(target, picture.decoded.format, **kept)
+    in_source_mode(picture).save(target, picture.decoded.format, **kept)
 
 
-def in_source_mode(picture: Picture, source: Path) -> Image.Image:
+def in_source_mode(picture: Picture) -> Image.Image:
     """The picture as its file stores it."""
     assert picture.changed is not None
     samples = to_stored(picture.decoded.samples, picture.decoded.orientation)
     changed = to_stored(picture.changed, picture.decoded.orientation)
     if picture.decoded.mode == "P":
-        with Image.open(source) as original:
+        with Image.open(io.BytesIO(picture.content)) as original:
             return _in_palette(original, samples, changed)
     if picture.decoded.mode == "1":
         dithered = np.asarray(as_image(samples).convert("1"))

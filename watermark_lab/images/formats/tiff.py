@@ -1,4 +1,4 @@
-"""Rewriting a TIFF: the source's descriptive tags over new, losslessly compressed strips.
+"""Rewriting a TIFF: each page's descriptive tags over new, losslessly compressed strips, or over its own if unchanged.
 
 Neither Pillow nor tifffile can do this alone: one writes no 16-bit colour, and the other no EXIF directory.
 """
@@ -6,38 +6,102 @@ Neither Pillow nor tifffile can do this alone: one writes no 16-bit colour, and 
 from __future__ import annotations
 
 import io
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
 from PIL import TiffTags
 from PIL.ExifTags import Base as Tag
-from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from watermark_lab.images.formats import exif
 from watermark_lab.images.orientation import upright_xmp
 from watermark_lab.images.picture import Picture
+from watermark_lab.images.tiff_pages import TiffPage, header_of
 
-_UNCOMPRESSED, _LZW, _DEFLATE = 1, 5, 8
+Block = bytes | memoryview
+
+_PLAIN_HEADER = b"II*\0\0\0\0\0"
+_UNCOMPRESSED, _LZW, _OLD_JPEG, _DEFLATE = 1, 5, 6, 8
 _STRIP_BYTES = 1 << 18
-# Tags on how the pixels are stored, pointers into the old file, and Photoshop's layers, which show the old pixels.
-_STORAGE_TAGS = {
-    *(254, 255, 256, 257, 258, 259, 262, 266, 273, 274, 277, 278, 279, 280, 281, 284, 292, 293, 317, 320),
-    *(322, 323, 324, 325, 330, 338, 339, 340, 341, 347, *range(512, 533), 37724),
+_LAYOUT_TAGS = {
+    *(256, 257, 258, 259, 262, 266, 273, 274, 277, 278, 279, 280, 281, 284, 292, 293, 317, 320),
+    *(322, 323, 324, 325, 338, 339, 340, 341, 347, 529, 530, 531, 532),
 }
+# Pointers into the old file, and Photoshop's layers, which show the old pixels.
+_DROPPED_TAGS = {288, 289, 330, 400, *range(512, 522), 37724}
 _BLOB_TAGS = (Tag.XMLPacket, Tag.InterColorProfile, Tag.ImageResources)
 
 
-def rewrite(picture: Picture, source: Path, path: Path) -> None:
-    """Writes upright, as Pillow reads. A palette becomes RGB, and one bit a pixel becomes eight."""
+def rewrite(pages: Sequence[Picture], path: Path) -> None:
+    header = header_of(io.BytesIO(pages[0].content))
+    word = len(header) // 2
+    with path.open("wb") as file:
+        file.write(header)
+        link = word  # where the offset of the next directory belongs
+        for picture in pages:
+            tags = descriptive_tags(picture, header)
+            blocks = _copy_pixels(picture, tags) or _encode_pixels(picture, tags)
+            picture.release()
+            start = file.tell() + file.tell() % 2
+            file.seek(link)
+            file.write(start.to_bytes(word, "little" if tags.prefix == b"II" else "big"))
+            file.seek(start)
+            _point_at(blocks, tags, start)
+            file.write(tags.tobytes(start))
+            file.writelines(blocks)
+            link = start + (2 + 12 * len(tags) if word == 4 else 8 + 20 * len(tags))
+
+
+def descriptive_tags(picture: Picture, header: bytes = _PLAIN_HEADER) -> ImageFileDirectory_v2:
+    """All tags that describe the picture and not its storage, with the EXIF and GPS directories."""
+    tags = ImageFileDirectory_v2(header)
+    image = _opened(picture)
+    for tag in image.tag_v2.keys() - _LAYOUT_TAGS - _DROPPED_TAGS:
+        if tag in exif.DIRECTORIES:
+            tags.tagtype[tag] = TiffTags.LONG
+            tags[tag] = exif.directory(image.getexif(), tag)
+        elif tag == Tag.IPTCNAA:  # bytes, though Photoshop declares them as 32-bit numbers
+            tags.tagtype[tag] = TiffTags.UNDEFINED
+            tags[tag] = image.tag_v2._tagdata[tag]
+        elif tag == Tag.XMLPacket:
+            tags.tagtype[tag] = TiffTags.BYTE
+            tags[tag] = image.info["xmp"]
+        else:
+            tags.tagtype[tag] = image.tag_v2.tagtype[tag]
+            tags[tag] = exif.as_written(image.tag_v2[tag])
+    return tags
+
+
+def channel_count(picture: Picture) -> int:
+    return int(_opened(picture).tag_v2.get(Tag.SamplesPerPixel, 1))
+
+
+def _opened(picture: Picture) -> TiffPage:
+    assert picture.page
+    return TiffPage(picture.page.open(), picture.page.position)
+
+
+def _copy_pixels(picture: Picture, tags: ImageFileDirectory_v2) -> list[Block]:
+    """An unchanged page's own strips or tiles, if they can be moved. Adds their layout to `tags`."""
+    source = _opened(picture).tag_v2
+    offsets, lengths = (source.get(tag) for tag in _pointer_tags(source))
+    if picture.is_changed or not lengths or source.get(Tag.Compression) == _OLD_JPEG:
+        return []
+    for tag in source.keys() & _LAYOUT_TAGS:
+        tags.tagtype[tag], tags[tag] = source.tagtype[tag], source[tag]
+    content = memoryview(picture.content)
+    return [content[offset : offset + length] for offset, length in zip(offsets, lengths, strict=True)]
+
+
+def _encode_pixels(picture: Picture, tags: ImageFileDirectory_v2) -> list[Block]:
+    """Upright strips. A palette becomes RGB, and one bit a pixel eight. Adds their layout to `tags`."""
     samples = picture.decoded.samples
     height, width, channels = samples.shape
     compression = {"raw": _UNCOMPRESSED, "tiff_lzw": _LZW}.get(picture.decoded.info["compression"], _DEFLATE)
     rows = max(1, _STRIP_BYTES // samples[0].nbytes)
-    strips = [_compressed(samples[top : top + rows], compression) for top in range(0, height, rows)]
-    lengths = [len(strip) for strip in strips]
-
-    tags = descriptive_tags(source)
     tags[Tag.ImageWidth], tags[Tag.ImageLength] = width, height
     tags[Tag.BitsPerSample] = (8 * samples.itemsize,) * channels
     tags[Tag.SamplesPerPixel] = channels
@@ -48,36 +112,27 @@ def rewrite(picture: Picture, source: Path, path: Path) -> None:
     if compression != _UNCOMPRESSED:
         tags[Tag.Predictor] = 2
     tags[Tag.RowsPerStrip] = rows
-    tags[Tag.StripByteCounts] = tuple(lengths)
-    tags[Tag.StripOffsets] = tuple(np.cumsum([0, *lengths[:-1]]).tolist())  # Pillow adds where its directory ends
-    with path.open("wb") as file:
-        tags.save(file)
-        file.writelines(strips)
+    if Tag.XMLPacket in tags:
+        tags[Tag.XMLPacket] = upright_xmp(tags[Tag.XMLPacket])
+    if picture.decoded.mode == "LAB":  # which is written as sRGB
+        del tags[Tag.InterColorProfile]
+    return [_compressed(samples[top : top + rows], compression, tags.prefix) for top in range(0, height, rows)]
 
 
-def descriptive_tags(path: Path) -> ImageFileDirectory_v2:
-    """All tags that describe the picture and not its storage, with the EXIF and GPS directories."""
-    tags = ImageFileDirectory_v2()
-    with TiffImageFile(path) as image:
-        for tag in image.tag_v2.keys() - _STORAGE_TAGS:
-            if tag in exif.DIRECTORIES:
-                tags.tagtype[tag] = TiffTags.LONG
-                tags[tag] = exif.directory(image.getexif(), tag)
-            elif tag == Tag.IPTCNAA:  # bytes, though Photoshop declares them as 32-bit numbers
-                tags.tagtype[tag] = TiffTags.UNDEFINED
-                tags[tag] = image.tag_v2._tagdata[tag]
-            elif tag == Tag.XMLPacket and isinstance(image.info["xmp"], bytes):
-                tags.tagtype[tag] = TiffTags.BYTE
-                tags[tag] = upright_xmp(image.info["xmp"])
-            elif tag != Tag.InterColorProfile or image.mode != "LAB":  # Lab is written as sRGB
-                tags.tagtype[tag] = image.tag_v2.tagtype[tag]
-                tags[tag] = exif.as_written(image.tag_v2[tag])
-    return tags
+def _pointer_tags(tags: ImageFileDirectory_v2) -> tuple[int, int]:
+    is_tiled = Tag.TileOffsets in tags
+    return (Tag.TileOffsets, Tag.TileByteCounts) if is_tiled else (Tag.StripOffsets, Tag.StripByteCounts)
 
 
-def channel_count(path: Path) -> int:
-    with TiffImageFile(path) as image:
-        return int(image.tag_v2.get(Tag.SamplesPerPixel, 1))
+def _point_at(blocks: list[Block], tags: ImageFileDirectory_v2, start: int) -> None:
+    """Enter the places of blocks that follow the directory, which begins at `start`."""
+    offsets, lengths = _pointer_tags(tags)
+    tags.tagtype[offsets] = tags.tagtype[lengths] = TiffTags.LONG8 if tags._bigtiff else TiffTags.LONG
+    tags[lengths] = tuple(len(block) for block in blocks)
+    tags[offsets] = places = tuple(itertools.accumulate(map(len, blocks[:-1]), initial=0))
+    if offsets == Tag.TileOffsets:  # For strips, Pillow itself adds where the directory ends.
+        end = start + len(tags.tobytes(start))
+        tags[offsets] = tuple(end + place for place in places)
 
 
 def as_exif(tags: ImageFileDirectory_v2) -> bytes | None:
@@ -89,9 +144,10 @@ def as_exif(tags: ImageFileDirectory_v2) -> bytes | None:
     return block.getvalue() if tags else None
 
 
-def _compressed(rows: np.ndarray, compression: int) -> bytes:
-    rows = rows.astype(rows.dtype.newbyteorder("<"))
+def _compressed(rows: np.ndarray, compression: int, prefix: bytes) -> bytes:
+    if compression != _UNCOMPRESSED:
+        rows = imagecodecs.delta_encode(rows, axis=1)
+    plain = rows.astype(rows.dtype.newbyteorder("<" if prefix == b"II" else ">"), copy=False).tobytes()
     if compression == _UNCOMPRESSED:
-        return rows.tobytes()
-    differences = imagecodecs.delta_encode(rows, axis=1).tobytes()
-    return bytes((imagecodecs.lzw_encode if compression == _LZW else imagecodecs.deflate_encode)(differences))
+        return plain
+    return bytes((imagecodecs.lzw_encode if compression == _LZW else imagecodecs.deflate_encode)(plain))
