@@ -42,6 +42,9 @@ class Page:
     def __str__(self) -> str:
         return f"{self.path}: page {self.number}" if self.number else str(self.path)
 
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
     def open(self) -> IO[bytes]:
         return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
 

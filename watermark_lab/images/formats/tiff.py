@@ -88,7 +88,7 @@ def _copy_pixels(picture: Picture, tags: ImageFileDirectory_v2) -> list[Block]:
     """An unchanged page's own strips or tiles, if they can be moved. Adds their layout to `tags`."""
     source = _opened(picture).tag_v2
     offsets, lengths = (source.get(tag) for tag in _pointer_tags(source))
-    if picture.is_changed or not lengths or source.get(Tag.Compression) == _OLD_JPEG:
+    if picture.is_changed or not (offsets and lengths) or source.get(Tag.Compression) == _OLD_JPEG:
         return []
     for tag in source.keys() & _LAYOUT_TAGS:
         tags.tagtype[tag], tags[tag] = source.tagtype[tag], source[tag]
