@@ -141,9 +141,9 @@ def same_mark(photos: Path) -> None:
 @benchmark.command()
 @photos_argument
 def hardening(photos: Path) -> None:
+    from watermark_lab.stamping.mark import Mark
     from watermark_lab.tools.audit import Trial
     from watermark_lab.tools.remove import RemovalPipeline
-    from watermark_lab.tools.stamp import Mark
 
     clean, artwork, pipeline = sample(photos, 30), Mark(text=TEXT).artwork(), RemovalPipeline()
     none = dict.fromkeys(vars(DEFAULT_HARDENING), 0.0)

@@ -39,7 +39,8 @@ def command(
     """
     from watermark_lab.cli.batch import Batch, Job, Outcome, Outputs, run
     from watermark_lab.cli.saving import save_result
-    from watermark_lab.tools.stamp import Mark, stamp_one
+    from watermark_lab.stamping.mark import Mark
+    from watermark_lab.tools.stamp import stamp_one
 
     style, artwork = Style(**style_options), Mark(logo, text, colour, font).artwork()
 

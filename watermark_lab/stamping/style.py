@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
+from numbers import Integral, Real
 
+from watermark_lab.arguments import expect
 from watermark_lab.errors import InputError
 
 # How far across and down the free space the mark goes.
@@ -33,6 +36,7 @@ class Style:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        self._check_types()
         for name, share in (("opacity", self.opacity), ("size", self.share)):
             if not 0 < share <= 1:
                 raise InputError(f"the {name} must be above 0 and at most 1, not {share}")
@@ -40,6 +44,21 @@ class Style:
             raise InputError(f"the place must be one of {', '.join(PLACES)}, not {self.place!r}")
         if not math.isfinite(self.degrees):
             raise InputError(f"the angle must be a number, not {self.angle}")
+
+    def _check_types(self) -> None:
+        """NumPy's scalars pass too, and become Python's, so that a style can be written as JSON or as a command."""
+        expect("opacity", self.opacity, Real, "a number")
+        expect("size", self.size, Real | None, "a number")
+        expect("angle", self.angle, Real | None, "a number of degrees")
+        expect("place", self.place, str, f"one of {', '.join(PLACES)}")
+        expect("seed", self.seed, Integral, "a whole number")
+        for name, flag in (("tile", self.tile), ("harden", self.harden)):
+            if not (isinstance(flag, Hashable) and flag in (False, True)):
+                expect(name, flag, bool, "True or False")
+        kinds = {"opacity": float, "size": float, "angle": float, "tile": bool, "harden": bool, "seed": int}
+        for name, kind in kinds.items():
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, kind(value))
 
     @property
     def share(self) -> float:

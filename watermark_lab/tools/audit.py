@@ -21,6 +21,7 @@ from watermark_lab.images import PictureSource
 from watermark_lab.marks.blending import Window
 from watermark_lab.removal.same_mark import NoSharedMarkError, SharedMark
 from watermark_lab.stamping.artwork import Artwork
+from watermark_lab.stamping.mark import Mark
 from watermark_lab.stamping.placement import lay_mark
 from watermark_lab.stamping.style import Style
 from watermark_lab.tools.audit_results import Audit, Example, Variant
@@ -28,7 +29,6 @@ from watermark_lab.tools.detect import detect_page, read_shrunk
 from watermark_lab.tools.pictures import Pictures, listed
 from watermark_lab.tools.remove import RemovalPipeline
 from watermark_lab.tools.shared_mark import estimate_shared_mark
-from watermark_lab.tools.stamp import Mark
 
 WEB_SIDE = 640
 

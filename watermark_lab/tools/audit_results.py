@@ -16,8 +16,8 @@ from PIL import Image
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
+from watermark_lab.stamping.mark import Mark
 from watermark_lab.stamping.style import Style
-from watermark_lab.tools.stamp import Mark
 
 # From what share of the mark surviving each verdict holds.
 _VERDICTS = (

@@ -3,34 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from watermark_lab.errors import InputError
 from watermark_lab.images import Picture, PictureSource
 from watermark_lab.stamping.artwork import Artwork
+from watermark_lab.stamping.mark import Colour, Mark
 from watermark_lab.stamping.placement import lay_mark
 from watermark_lab.stamping.style import Style
 from watermark_lab.tools.pictures import Edited, EditedPage, Pictures, one_or_all
-
-
-@dataclass(frozen=True)
-class Mark:
-    """Either a `logo`, or `text` with its `colour` and `font` file."""
-
-    logo: PictureSource | None = None
-    text: str | None = None
-    colour: str | None = None
-    font: str | Path | None = None
-
-    def artwork(self) -> Artwork:
-        if self.logo is None and self.text is not None:
-            return Artwork.from_text(self.text, self.colour or "white", Path(self.font) if self.font else None)
-        if self.logo is None or self.text is not None:
-            raise InputError("give either --logo or --text")
-        if self.colour or self.font:
-            raise InputError("--colour and --font go with --text, not with --logo")
-        return Artwork.from_logo(self.logo)
 
 
 def stamp(
@@ -38,7 +19,7 @@ def stamp(
     *,
     logo: PictureSource | None = None,
     text: str | None = None,
-    colour: str | None = None,
+    colour: Colour | None = None,
     font: str | Path | None = None,
     opacity: float = Style.opacity,
     size: float | None = None,
