@@ -18,4 +18,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: retinanet,judged_mark_net
+      model: retinanet,global_mark_net

@@ -1,30 +1,27 @@
-# The shipped detector. Needs data.root=PHOTOS, data.recipe.fonts=FONTS and data.recipe.logos=LOGOS; see docs/models.md.
-# With the photos that it names, add data.difficult=experiments/release_difficult_photos.txt.
+# The shipped detector. Needs data.root=SET; see docs/training.md.
 defaults:
   - override /task: detection
-  - override /model: judged_mark_net
-  - override /data: folder
-  - override /data/recipe: wild
+  - override /model: global_mark_net
+  - override /data: mixed
 
 model:
   pretrained: shipped # the shipped remover's encoder
 task:
-  # Large enough to show an object of the scene whole. Their sides end at every place within a cell, as pictures' do.
-  canvases: [[256, 512], [379, 331], [283, 449], [337, 380], [246, 506], [360, 350], [299, 427], [325, 389], [268, 480], [386, 327], [303, 416]]
+  mosaic: false # Whether words are a mark depends on the whole picture.
+  # The shapes that pictures come in, some smaller to save time. Their sides end at every place within a cell.
+  canvases: [[384, 512], [256, 256], [448, 448], [341, 512], [512, 339], [299, 398], [256, 256], [510, 382], [288, 509], [363, 363], [421, 281], [512, 512], [259, 388], [512, 239]]
   marks_per_photo:
-    train: [0.16, 0.06, 0.04, 0.04, 0.1, 0.15, 0.15, 0.15, 0.15]
-    test: [0.4, 0.5, 0.1]
-  default_steps: 7000
+    train: [0.3, 0.2, 0.1, 0.1, 0.1, 0.1, 0.1]
+    test: [0.45, 0.5, 0.05]
+  default_steps: 8000
 data:
-  longest_side: 640 # so that, as in use, most pictures are shrunk after they were marked
-  recipe: {restage: 0.6}
-  sizes: {val: 600, test: 200}
+  sizes: {val: 600, test: 300}
 loader:
-  batch_size: 5
+  batch_size: 8
 optim:
   method: muon
-  lr: 5.0e-4
+  lr: 6.0e-4
   weight_decay: 0.05
-  schedule: [[0, 0.02], [0.02, 1], [0.2, 1], [1, 0.01]]
+  schedule: [[0, 0.02], [0.015, 1], [0.3, 1], [1, 0.01]]
 trainer:
-  val_check_interval: 4000
+  val_check_interval: 1500

@@ -1,3 +1,3 @@
-# The shipped remover: it is also told where the mark's box is.
+# It is also told where the mark's box is.
 defaults: [refined_matte_net, _self_]
 guided: true

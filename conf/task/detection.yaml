@@ -16,6 +16,7 @@ task:
     train: [0.1, 0.05, 0.1, 0.15, 0.2, 0.2, 0.2] # many, so that each step teaches more
     test: [0.2, 0.5, 0.2, 0.1] # validation too
   canvases: [[160, 320]] # (height, width) of the training pictures; batches take them in turn
+  mosaic: true # crops side by side on each canvas; false, with data=mixed, gives one whole picture
 
 optim:
   lr: 1.0e-3
@@ -42,4 +43,5 @@ datamodule:
   seed: ${seed}
   marks_per_photo: ${task.marks_per_photo}
   canvases: ${task.canvases}
+  mosaic: ${task.mosaic}
   working_side: ${model.working_side}

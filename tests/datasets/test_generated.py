@@ -34,7 +34,7 @@ def test_the_splits_share_no_mark(paper):
 
 
 def test_the_splits_share_no_font_or_symbol(wild):
-    cases = wild.recipe.typecases.values()
+    cases = [designer.lettering for designer in wild.recipe.designers.values()]
     for items in ([case.fonts["latin"] for case in cases], [case.symbols for case in cases]):
         assert all(items)
         assert len(set().union(*items)) == sum(map(len, items))
@@ -70,7 +70,7 @@ def test_wild_marks_stand_too_far_apart_to_pass_for_one(wild):
     for index in range(20):
         boxes = wild.sample("train", index, seed=0, marks=6).boxes
         gaps = (np.maximum(boxes[:, None, :2], boxes[:, :2]) - np.minimum(boxes[:, None, 2:], boxes[:, 2:])).max(axis=2)
-        assert (gaps[np.triu_indices(len(boxes), 1)] >= 16).all()  # A picture may have been shrunk afterwards.
+        assert (gaps[np.triu_indices(len(boxes), 1)] >= 16).all()
 
 
 @pytest.mark.parametrize("recipe", ["paper", "wild"])
@@ -100,7 +100,7 @@ def test_the_labels_explain_the_marked_photo(paper, index):
 
 
 def test_wild_marks_stay_in_their_boxes_and_come_in_every_layout(wild):
-    all_over = opaque = 0
+    tiled = opaque = 0
     for index in range(150):
         sample = wild.sample("train", index, seed=0)
         height, width = sample.mask.shape
@@ -108,9 +108,9 @@ def test_wild_marks_stay_in_their_boxes_and_come_in_every_layout(wild):
         ((x0, y0, x1, y1),) = sample.boxes.round().astype(int)
         assert 0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height
         assert sample.mask[y0:y1, x0:x1].sum() > 0.9 * sample.mask.sum()
-        all_over += (x1 - x0, y1 - y0) == (width, height)
+        tiled += (x1 - x0, y1 - y0) == (width, height)
         opaque += sample.alpha.max() > 250
-    assert 10 < all_over < 45 and opaque > 5
+    assert 10 < tiled < 45 and opaque > 5
 
 
 @pytest.mark.parametrize("grey", [0, 255])
@@ -128,7 +128,8 @@ def test_own_logos_and_fonts_are_used(tmp_path):
     shutil.copy(packaged_fonts()[0].path, tmp_path / "own.ttf")
     shapes = PaperRecipe(logos=tmp_path).shapes
     assert len(shapes["train"]) == 65 and shapes["train"][-1].shape == (128, 384)
-    assert any(font.name == "own" for case in WildRecipe(tmp_path).typecases.values() for font in case.fonts["latin"])
+    designers = WildRecipe(tmp_path).designers.values()
+    assert any(font.name == "own" for designer in designers for font in designer.lettering.fonts["latin"])
     (tmp_path / "broken.otf").write_text("not a font")
     with pytest.raises(InputError, match=r"broken\.otf"):
         PaperRecipe(fonts=tmp_path)

@@ -9,10 +9,9 @@ from watermark_lab.datasets.backgrounds import BuiltinPhotos
 from watermark_lab.datasets.generated import GeneratedSource
 from watermark_lab.datasets.paper_recipe import PaperRecipe
 from watermark_lab.detection.datamodule import DetectionDataModule
-from watermark_lab.detection.inference import Detector
+from watermark_lab.detection.inference import Detector, one_box_per_mark
 from watermark_lab.detection.metrics import CURVE_THRESHOLDS, Outcome, ap_by_iou, flagged_share, threshold_for
-from watermark_lab.detection.network import COVERAGE, MAPS, NEARNESS, UNCLEAR
-from watermark_lab.detection.suppression import suppress
+from watermark_lab.detection.network import COVERAGE, IGNORED, MAPS, NEARNESS
 from watermark_lab.nn.devices import to_tensor
 from watermark_lab.nn.weights import build_network
 
@@ -59,7 +58,7 @@ def test_the_threshold_allows_the_stated_false_alarms():
 
 def test_parts_of_a_mark_are_dropped():
     boxes = np.array([[0, 0, 100, 20], [10, 0, 90, 20], [20, 0, 40, 20], [200, 0, 220, 20]], float)
-    kept, scores = suppress(boxes, np.array([0.9, 0.8, 0.7, 0.6]))
+    kept, scores = one_box_per_mark(boxes, np.array([0.9, 0.8, 0.7, 0.6]))
     assert kept.tolist() == [[0, 0, 100, 20], [200, 0, 220, 20]] and scores.tolist() == [0.9, 0.6]
 
 
@@ -91,12 +90,12 @@ def test_a_crop_keeps_its_distance_to_the_edges_of_its_photo():
 def test_only_what_a_crop_leaves_of_a_cut_mark_is_unclear():
     source = GeneratedSource(BuiltinPhotos(), PaperRecipe(), {})
     whole, cropped = (DetectionDataModule(source, 1, 0, 0, {"train": [0, 0, 0, 1]}, [[s, s]], 320) for s in (320, 160))
-    assert not any(whole.training_sample(index)[2][..., UNCLEAR].any() for index in range(20))
-    unclear = [cropped.training_sample(index)[2][..., UNCLEAR] for index in range(20)]
+    assert not any(whole.training_sample(index)[2][..., IGNORED].any() for index in range(20))
+    unclear = [cropped.training_sample(index)[2][..., IGNORED] for index in range(20)]
     assert any(one.any() for one in unclear) and not any(one[33:-33, 33:-33].any() for one in unclear)
 
 
-@pytest.mark.parametrize("model", ["retinanet", "faster_rcnn", "yolov2", "mark_net", "judged_mark_net"])
+@pytest.mark.parametrize("model", ["retinanet", "faster_rcnn", "yolov2", "mark_net", "global_mark_net"])
 def test_each_detector_can_learn_one_picture(model, compose, tiny, tmp_path):
     torch.manual_seed(0)
     network = build_network("detection", compose(tmp_path, *tiny["detection"], f"model={model}")["model"])

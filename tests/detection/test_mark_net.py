@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from watermark_lab.detection.inference import Detector
-from watermark_lab.detection.judge import Verdict, judge_losses
-from watermark_lab.detection.proposals import proposed
+from watermark_lab.detection.models.mark_net.loss import roi_losses
+from watermark_lab.detection.models.mark_net.roi_head import RoIOutput
+from watermark_lab.detection.models.mark_net.voting import vote
 from watermark_lab.nn.weights import build_network
 
 SPEC = {"family": "mark_net", "pretrained": False, "width": 4, "working_side": 512}
@@ -15,7 +16,7 @@ IMAGE = torch.linspace(0, 300, 3 * 64 * 96).square().sin().view(1, 3, 64, 96) * 
 
 def best_proposal(boxes, certainty):
     scores = torch.tensor([0.9, 0.8, 0.7, 0.6]).view(1, 1, 1, 4)
-    found, scores = proposed(scores, torch.tensor([boxes], dtype=torch.float32), torch.tensor([certainty]))
+    found, scores = vote(scores, torch.tensor([boxes], dtype=torch.float32), torch.tensor([certainty]))
     return found[0, 0].round().tolist(), scores[0, 0].item()
 
 
@@ -36,30 +37,30 @@ def test_half_precision_does_not_move_a_box():
         assert best_proposal([[401, 303, 487, 315]] * 4, [[1.0] * 4] * 4)[0] == [401, 303, 487, 315]
 
 
-@pytest.mark.parametrize(("all_over", "whole"), [(0.0, True), (-2.0, False)])
-def test_a_tiling_is_not_suppressed_by_one_of_its_repeats(all_over, whole):
+@pytest.mark.parametrize(("tiled", "whole"), [(0.0, True), (-2.0, False)])
+def test_a_tiling_is_not_suppressed_by_one_of_its_repeats(tiled, whole):
     network = build_network("detection", SPEC)
     network.head[-1].weight.data.zero_()
-    network.head[-1].bias.data[[0, 9]] = torch.tensor([2.0, all_over])
+    network.head[-1].bias.data[[0, 9]] = torch.tensor([2.0, tiled])
     (found,) = Detector(network.eval()).find([np.zeros((256, 320, 3), np.uint8)])
     assert (found.boxes.round().tolist() == [[0, 0, 320, 256]]) == whole
     assert found.score == pytest.approx(0.88, abs=0.01)
 
 
-def test_the_judge_learns_from_hits_and_false_alarms_but_not_from_grazes():
+def test_the_roi_head_learns_from_hits_and_false_alarms_but_not_from_grazes():
     hit, part, graze, elsewhere = [0, 0, 90, 20], [0, 0, 20, 20], [80, 10, 120, 30], [200, 0, 220, 20]
     proposals = torch.tensor([[hit, part, graze, elsewhere]] * 2, dtype=torch.float32)
-    presence = torch.zeros(2, 4, requires_grad=True)
+    objectness = torch.zeros(2, 4, requires_grad=True)
     true = [torch.tensor([[0.0, 0, 100, 20]]), torch.zeros(0, 4)]
-    unclear = torch.zeros(2, 32, 224)
-    unclear[1, :, 190:] = 1
-    judge_losses(Verdict(proposals, proposals, presence, torch.zeros(2, 4)), true, unclear)["presence"].backward()
-    assert (-presence.grad).sign().tolist() == [[1, 1, 0, -1], [-1, -1, -1, 0]]
+    ignored = torch.zeros(2, 32, 224)
+    ignored[1, :, 190:] = 1
+    roi_losses(RoIOutput(proposals, proposals, objectness, torch.zeros(2, 4)), true, ignored)["objectness"].backward()
+    assert (-objectness.grad).sign().tolist() == [[1, 1, 0, -1], [-1, -1, -1, 0]]
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 500), (37, 9), (299, 299)])
 def test_a_picture_of_any_size_needs_no_padding(size, with_fixed_weights):
-    output = with_fixed_weights("detection", SPEC | {"judge": True})(torch.rand(2, 3, *size))
+    output = with_fixed_weights("detection", SPEC | {"judge": True, "global_context": True})(torch.rand(2, 3, *size))
     assert output["boxes"][:, 0].tolist() == [[0, 0, size[1], size[0]]] * 2
     assert output["boxes"].isfinite().all() and ((output["scores"] >= 0) & (output["scores"] <= 1)).all()
 

@@ -61,12 +61,12 @@ def folder_photos(root: str | None, longest_side: int, difficult: str | None = N
         raise InputError(f"{folder} holds {len(paths)} pictures; training, validation and test need one each")
     splits = split_by_name(paths, lambda path: Path(path).relative_to(folder).as_posix())
     if difficult is not None:
-        named = _listed_in(Path(difficult).expanduser(), folder, paths)
+        named = listed_in(Path(difficult).expanduser(), folder, paths)
         splits["train"] += [path for path in splits["train"] if path in named] * _DIFFICULT_REPEATS
     return PhotoFiles(splits, longest_side)
 
 
-def _listed_in(listing: Path, folder: Path, paths: list[str]) -> set[str]:
+def listed_in(listing: Path, folder: Path, paths: list[str]) -> set[str]:
     named = {str(folder / name) for name in map(str.strip, read_utf8(listing).splitlines()) if name}
     if unknown := named.difference(paths):
         raise InputError(f"data.difficult: {listing} names {min(unknown)!r}, which is not a photo in data.root")

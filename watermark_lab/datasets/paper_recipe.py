@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from watermark_lab.datasets.patterns import Typecase, framed, joined, logos_in, read_logo
+from watermark_lab.datasets.patterns import Lettering, framed, joined, logos_in, read_logo
 from watermark_lab.datasets.sample import Sample
 from watermark_lab.datasets.splitting import split_by_name
 from watermark_lab.errors import InputError
@@ -30,10 +30,10 @@ class PaperRecipe:
             if not 0 < low <= high <= 1:
                 raise InputError(f"the marks' {name} must be a range within (0, 1], not [{low}, {high}]")
         self.opacity, self.size = opacity, size
-        typecase = Typecase(all_fonts(fonts), icons())
+        lettering = Lettering(all_fonts(fonts), icons())
         own = split_by_name(logos_in(logos) if logos else (), lambda path: path.name)
         self.shapes = {
-            split: [_shape(typecase, number) for number in numbers]
+            split: [_shape(lettering, number) for number in numbers]
             + [read_logo(path, 384)[..., 3] for path in own[split]]
             for split, numbers in MARK_NUMBERS.items()
         }
@@ -73,19 +73,19 @@ def _varied(shape: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return cv2.resize(varied, (max(1, round(varied.shape[1] * 1.4 ** rng.uniform(-1, 1))), varied.shape[0]))
 
 
-def _shape(typecase: Typecase, number: int) -> np.ndarray:
+def _shape(lettering: Lettering, number: int) -> np.ndarray:
     """The kinds take turns, so that every split has them all."""
     rng = np.random.default_rng(number)
-    text = typecase.text(rng, _TEXT_SIZE, "cjk" if number % 8 in (1, 5) else "latin")
+    text = lettering.text(rng, _TEXT_SIZE, "cjk" if number % 8 in (1, 5) else "latin")
     match number % 8:
         case 0 | 1 | 2:
             shape = text
         case 3:
-            shape = typecase.symbol(rng, 3 * _TEXT_SIZE)
+            shape = lettering.symbol(rng, 3 * _TEXT_SIZE)
         case 4 | 5:
-            shape = joined(typecase.symbol(rng, _TEXT_SIZE * 3 // 2), text, _TEXT_SIZE // 4, axis=1)
+            shape = joined(lettering.symbol(rng, _TEXT_SIZE * 3 // 2), text, _TEXT_SIZE // 4, axis=1)
         case 6:
-            shape = joined(typecase.symbol(rng, 3 * _TEXT_SIZE), text, _TEXT_SIZE // 4, axis=0)
+            shape = joined(lettering.symbol(rng, 3 * _TEXT_SIZE), text, _TEXT_SIZE // 4, axis=0)
         case _:
             shape = framed(text, rng)
     return np.where(shape > 127, 255, 0).astype(np.uint8)

@@ -14,7 +14,7 @@ from watermark_lab.marks.placing import bordered, scaled, trimmed
 from watermark_lab.sampling import pick
 
 
-class Typecase:
+class Lettering:
     """The fonts and symbols that one split may use."""
 
     def __init__(
@@ -30,6 +30,9 @@ class Typecase:
         words = wording.phrase(rng, script, self.forms)
         if script == "latin" and rng.random() < 0.1:
             words = " ".join(words[:12])
+        return self.draw(words, size, rng, script)
+
+    def draw(self, words: str, size: int, rng: np.random.Generator, script: str = "latin") -> np.ndarray:
         font = pick(rng, self.fonts[script] or packaged_fonts())
         shape = font.draw("".join(letter for letter in words if font.covers(letter)), size)
         return shape if shape.size else pick(rng, packaged_fonts()).draw(wording.name(rng), size)

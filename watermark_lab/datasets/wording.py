@@ -29,20 +29,29 @@ BRANDS = (
     "{a} | {year}", "{a} #{number}", "ID {number}",
 )  # fmt: skip
 CAPTIONS = (
-    "{date}", "{date}", "{a}@{b}.example", "https://{a}.test", "© {year} {a} {b} {trade}", "(c) {a} {b} - {notice}",
-    "{a} {b} {year}",
+    "{a}.example", "{a}{year}", "{a}@{b}.example", "https://{a}.test", "© {year} {a} {b} {trade}",
+    "(c) {a} {b} - {notice}", "{a} {b} {year}",
 )  # fmt: skip
+_DATES = (
+    "'{short:02} {month} {day}", "{month} {day} '{short:02}", "{day} {month} {short:02}",
+    "{year}{gap}{month:02}{gap}{day:02}", "{day:02}{gap}{month:02}{gap}{year}",
+)  # fmt: skip
+LABELS = ("{a}", "{a}", "{a} {b}", "{a}®", "{a} {year}", "{number}")  # on products
 
 
 def name(rng: np.random.Generator) -> str:
     return "".join(pick(rng, _ONSETS) + pick(rng, _RIMES) for _ in range(rng.integers(2, 4))).capitalize()
 
 
+def date(rng: np.random.Generator) -> str:
+    year, month, day, hour, minute = rng.integers((1985, 1, 1, 0, 0), (2036, 13, 32, 24, 60)).tolist()
+    text = pick(rng, _DATES).format(year=year, short=year % 100, month=month, day=day, gap=pick(rng, "/.- "))
+    return f"{text}  {hour:02}:{minute:02}" if rng.random() < 0.25 else text
+
+
 def phrase(rng: np.random.Generator, script: str = "latin", forms: tuple[str, ...] = BRANDS) -> str:
     if script != "latin":
         return "".join(pick(rng, ALPHABETS[script]) for _ in range(rng.integers(3, 8)))
     words = {"a": name(rng), "b": name(rng), "trade": pick(rng, _TRADES), "notice": pick(rng, _NOTICES)}
-    if (form := pick(rng, forms)) == "{date}":
-        return pick(rng, "/.- ").join(f"{rng.integers(1, top):02}" for top in (13, 29, 100))
-    text = form.format(**words, year=rng.integers(1995, 2035), number=rng.integers(10**4, 10**8))
+    text = pick(rng, forms).format(**words, year=rng.integers(1995, 2035), number=rng.integers(10**4, 10**8))
     return pick(rng, [text, text, text, text.upper(), text.lower()])

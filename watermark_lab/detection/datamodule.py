@@ -1,14 +1,15 @@
 """Clean and marked pictures for a detector."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
 
 import numpy as np
 import torch
 
-from watermark_lab.boxes import box_areas
-from watermark_lab.datasets.sample import Sample, Source, sample_rng
-from watermark_lab.detection.network import ALL_OVER, COVERAGE, MAPS, NEARNESS, UNCLEAR, edge_nearness
+from watermark_lab.boxes import box_area
+from watermark_lab.datasets.sample import FramingSource, Sample, Source, sample_rng
+from watermark_lab.detection.network import COVERAGE, IGNORED, KIND, MAPS, NEARNESS, TILED, edge_nearness
 from watermark_lab.errors import InputError
 from watermark_lab.images.reading import shrink
 from watermark_lab.sampling import Split, pick
@@ -29,16 +30,27 @@ class DetectionDataModule(TaskDataModule):
         marks_per_photo: Mapping[str, Sequence[float]],
         canvases: Sequence[Sequence[int]],
         working_side: int,
+        mosaic: bool | None = True,
     ) -> None:
         super().__init__(batch_size, workers)
         if any(side < _LEAST_PIECE for canvas in canvases for side in canvas):
             raise InputError(f"the sides of task.canvases must be at least {_LEAST_PIECE}, not {canvases}")
+        self.mosaic = mosaic is not False
+        if not self.mosaic and not isinstance(source, FramingSource):
+            raise InputError("task.mosaic=false needs data=mixed")
         self.source, self.seed, self.canvases, self.working_side = source, seed, canvases, working_side
         self.marks_per_photo = {use: np.divide(shares, sum(shares)) for use, shares in marks_per_photo.items()}
 
     def training_sample(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Crops side by side on a canvas, so that no work goes to padding: its pixels, boxes and maps."""
+        """A canvas: its pixels, boxes and maps."""
         height, width = self.canvases[index // self.batch_size % len(self.canvases)]
+        if self.mosaic:
+            return self._mosaic(index, height, width)
+        sample = cast(FramingSource, self.source).whole(index, self.seed, self._marks("train", index), (height, width))
+        return sample.marked, sample.boxes, _maps(sample, sample.mask)
+
+    def _mosaic(self, index: int, height: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Crops side by side, so that no work goes to padding."""
         pixels, maps = np.zeros((height, width, 3), np.uint8), np.zeros((height, width, MAPS), np.uint8)
         boxes, x = [], 0
         rng = sample_rng(self.seed, "train", index, purpose=1)
@@ -51,13 +63,11 @@ class DetectionDataModule(TaskDataModule):
             corner = _crop_corner(true, size, extent, rng)
             source, target = tuple(map(slice, corner, corner + extent))[::-1], np.s_[: extent[1], x : x + extent[0]]
             cut = (true - np.tile(corner, 2)).clip(0, np.tile(extent, 2))
-            all_over = 255 * (box_areas(true) > 0.98 * mask.size).any()
             pixels[target], own = picture[source], maps[target]
-            own[..., COVERAGE], own[..., ALL_OVER], own[..., UNCLEAR] = mask[source], all_over, all_over
-            own[..., NEARNESS] = edge_nearness(*mask.shape).permute(1, 2, 0).numpy()[source] * 255
-            kept = box_areas(cut) > _LEAST_VISIBLE * np.minimum(box_areas(true), extent.prod())
+            own[:] = _maps(sample, mask)[source]
+            kept = box_area(cut) > _LEAST_VISIBLE * np.minimum(box_area(true), extent.prod())
             for x0, y0, x1, y1 in cut[~kept | _are_slivers(cut, true)].round().astype(int):
-                own[y0:y1, x0:x1, UNCLEAR] = 255
+                own[y0:y1, x0:x1, IGNORED] = 255
             boxes.append(cut[kept] + [x, 0, x, 0])
             x += extent[0]
             if width - x < _LEAST_PIECE:
@@ -72,9 +82,28 @@ class DetectionDataModule(TaskDataModule):
         return self.source.size(split)
 
     def evaluation_sample(self, split: Split, index: int) -> Sample:
+        return self.source.sample(split, index, self.seed, self._marks(split, index))
+
+    def _marks(self, split: Split, index: int) -> int:
         shares = self.marks_per_photo["train" if split == "train" else "test"]
-        marks = sample_rng(self.seed, split, index, purpose=2).choice(len(shares), p=shares)
-        return self.source.sample(split, index, self.seed, int(marks))
+        return int(sample_rng(self.seed, split, index, purpose=2).choice(len(shares), p=shares))
+
+
+def _maps(sample: Sample, mask: np.ndarray) -> np.ndarray:
+    """At the size of `mask`, which is the sample's own or a shrunk copy."""
+    tiled = sample.tiled or bool((box_area(sample.boxes) > 0.98 * sample.mask.size).any())
+    maps = _constant_maps(*mask.shape, sample.kind, tiled).copy()
+    maps[..., COVERAGE] = mask
+    return maps
+
+
+@lru_cache(maxsize=64)
+def _constant_maps(height: int, width: int, kind: str, tiled: bool) -> np.ndarray:
+    maps = np.zeros((height, width, MAPS), np.uint8)
+    maps[..., TILED] = maps[..., IGNORED] = 255 * tiled
+    maps[..., NEARNESS] = edge_nearness(height, width).permute(1, 2, 0).numpy() * 255
+    maps[..., KIND] = 255 * (kind == "products"), 255 * (kind == "graphics")
+    return maps
 
 
 def _are_slivers(cut: np.ndarray, whole: np.ndarray) -> np.ndarray:

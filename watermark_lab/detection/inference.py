@@ -9,11 +9,16 @@ from typing import cast
 import numpy as np
 from torch import nn
 
+from watermark_lab.boxes import box_area, suppress
 from watermark_lab.detection.network import DetectionNetwork
-from watermark_lab.detection.suppression import suppress
 from watermark_lab.images.reading import shrink
 from watermark_lab.nn.devices import inference, pad_to_multiple, to_tensor
 from watermark_lab.nn.weights import load_network
+
+_LOWEST_SCORE = 0.02
+_MOST_BOXES = 50
+# Marks do not nest, so a box that shares this much of the smaller area with a better one is a part of the same mark.
+_SAME_MARK = 0.6
 
 
 @dataclass
@@ -54,7 +59,15 @@ class Detector:
                 output = self.network(pad_to_multiple(batch, self.network.size_multiple))
             for row, number in enumerate(numbers):
                 own = {name: values[row].float().cpu().numpy() for name, values in output.items()}
-                boxes, scores = suppress(own["boxes"].clip(0, size[::-1] * 2), own["scores"])
+                boxes, scores = one_box_per_mark(own["boxes"].clip(0, size[::-1] * 2), own["scores"])
                 stretch = np.divide(pictures[number].shape[1::-1] * 2, size[::-1] * 2, dtype=np.float32)
                 found[number] = Detections(boxes * stretch, scores, float(self.network.threshold))
         return [found[number] for number in range(len(pictures))]
+
+
+def one_box_per_mark(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a network's overlapping candidates, the surviving boxes and their scores, best first."""
+    usable = (scores >= _LOWEST_SCORE) & (box_area(boxes) >= 1)
+    boxes, scores = boxes[usable], scores[usable]
+    kept = suppress(boxes, scores, _SAME_MARK, _MOST_BOXES)
+    return boxes[kept].astype(np.float32), scores[kept]

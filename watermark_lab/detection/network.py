@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 # The maps of a training canvas: the marks' coverage, where a mark runs all over its picture, where no box is either
-# right or wrong, and `edge_nearness`.
-COVERAGE, ALL_OVER, UNCLEAR, NEARNESS, MAPS = 0, 1, 2, slice(3, 5), 5
+# right or wrong, `edge_nearness`, and whether the picture is a product shot, and a graphic.
+COVERAGE, TILED, IGNORED, NEARNESS, KIND, MAPS = 0, 1, 2, slice(3, 5), slice(5, 7), 7
 _EDGE_REACH = 96  # pixels
 
 

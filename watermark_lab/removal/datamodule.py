@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from watermark_lab.datasets.sample import Sample, Source, sample_rng
+from watermark_lab.datasets.sample import FramingSource, Sample, Source, sample_rng
 from watermark_lab.errors import InputError
 from watermark_lab.nn.weights import load_network
 from watermark_lab.removal.guide import as_detected, box_guide
-from watermark_lab.removal.patches import is_all_over, patch_around
+from watermark_lab.removal.patches import is_tiled, patch_around
 from watermark_lab.sampling import Split
 from watermark_lab.training.datamodule import TaskDataModule
 
@@ -47,13 +47,18 @@ class RemovalDataModule(TaskDataModule):
     def training_sample(self, index: int) -> dict[str, np.ndarray]:
         rng = sample_rng(self.seed, "train", index, purpose=1)
         large = self.large_crop is not None and index // self.batch_size % _LARGE_EVERY == _LARGE_EVERY - 1
-        sample, boxes, box = self._thick_mark(rng) if large else self._mark(index)
-        crop, size = self.large_crop if large else self.crop, sample.mask.shape
-        window = patch_around(box, size, 1 if large else self.enlarge)
-        if crop is None:
-            rows, columns = (np.arange(span.start, span.stop) for span in window)
+        crop = self.large_crop if large else self.crop
+        if crop and self.detector is None and isinstance(self.source, FramingSource):
+            sample = self._framed(self.source, index, (crop[0], crop[1]), large, rng)
+            boxes, tiled, (rows, columns) = sample.boxes, sample.tiled, map(np.arange, crop)
         else:
-            rows, columns = (_crop_within(*axis, rng) for axis in zip(window, crop, size, strict=True))
+            sample, boxes, box = self._thick_mark(rng) if large else self._mark(index)
+            tiled, size = is_tiled(box, sample.mask.shape), sample.mask.shape
+            window = patch_around(box, size, 1 if large else self.enlarge)
+            if crop is None:
+                rows, columns = (np.arange(span.start, span.stop) for span in window)
+            else:
+                rows, columns = (_crop_within(*axis, rng) for axis in zip(window, crop, size, strict=True))
         alpha = sample.mask if sample.alpha is None else sample.alpha
         planes = {
             "marked": sample.marked,
@@ -61,12 +66,21 @@ class RemovalDataModule(TaskDataModule):
             "mask": sample.mask[..., None],
             "alpha": alpha[..., None],
         }
-        if is_all_over(box, size) or rng.random() < _UNGUIDED:
+        if tiled or rng.random() < _UNGUIDED:
             boxes = boxes[:0]
         elif self.detector is None:
             boxes = np.array([as_detected(one, rng) for one in boxes])
         cropped = {name: plane.take(rows, axis=0).take(columns, axis=1) for name, plane in planes.items()}
         return cropped | {"guide": box_guide(boxes, rows, columns)}
+
+    def _framed(
+        self, source: FramingSource, index: int, size: tuple[int, int], thick: bool, rng: np.random.Generator
+    ) -> Sample:
+        for attempt in [index, *rng.integers(2**62, size=_TRIES // 4 * thick).tolist()]:
+            sample = source.crop(attempt, self.seed, size)
+            if (sample.boxes[:, 2:] - sample.boxes[:, :2] >= _THICK).all():
+                break
+        return sample
 
     def _mark(self, index: int) -> tuple[Sample, np.ndarray, np.ndarray]:
         """Neighbouring indices take different boxes of one photo, since decoding it is most of the work."""
@@ -83,7 +97,7 @@ class RemovalDataModule(TaskDataModule):
         for index in rng.integers(2**62, size=_TRIES).tolist():
             sample, boxes, first = self._mark(index)
             for box in boxes:
-                if (box[2:] - box[:2]).min() >= _THICK and not is_all_over(box, sample.mask.shape):
+                if (box[2:] - box[:2]).min() >= _THICK and not is_tiled(box, sample.mask.shape):
                     return sample, boxes, box
         return sample, boxes, first
 

@@ -1,32 +1,29 @@
 """Removing marks from a whole picture: the one path of the tools and of evaluation."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from watermark_lab.boxes import box_around
 from watermark_lab.errors import InputError
 from watermark_lab.marks.blending import Window
 from watermark_lab.marks.placing import scaled
-from watermark_lab.nn.devices import inference, pad_to_multiple, to_pixels, to_tensor
 from watermark_lab.nn.weights import load_network
 from watermark_lab.removal.enlarging import apply_at_full_size
-from watermark_lab.removal.guide import box_guide
-from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped, is_all_over
-from watermark_lab.removal.repeats import agreed
+from watermark_lab.removal.flat_ground import flat_ground
+from watermark_lab.removal.network import MattingNetwork, RemovalModel
+from watermark_lab.removal.opacity import OPAQUE, is_guess
+from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped, is_tiled
+from watermark_lab.removal.prediction import Prediction, changed_between, predict, stray_changes
+from watermark_lab.removal.texture import add_texture
 
 # Networks train on pictures up to about this size. In larger ones, a mark is shrunk until it is _MARK_SIDE thick.
 _PICTURE_SIDE = 640
 _MARK_SIDE = 72
 _LARGEST_PATCH = 1_500_000  # pixels that a network is given at once
-_JOINING_GAP = 11  # wider than the space between letters, so that a box that is too short loses nothing
-_OPAQUE = 0.85
 _LARGEST_FILL = 0.5  # of a picture; a larger mask is loose or inverted, and a fill would ruin it
 _THICKEST_REPEATED = 100  # on validation, another pass over a thicker mark harms the scene as much as it helps
 
@@ -38,22 +35,10 @@ class Restoration:
     guessed: bool  # part of a mark was opaque, so what is there now is a fill
 
 
-class _Prediction(NamedTuple):
-    pixels: np.ndarray
-    alpha: np.ndarray
-    contrast: np.ndarray  # by how much the restoration raised local contrast
-
-    def sparing(self, spared: np.ndarray, original: np.ndarray) -> "_Prediction":
-        pixels = np.where(spared[..., None], original, self.pixels)
-        return _Prediction(pixels, self.alpha * ~spared, np.where(spared, 1, self.contrast))
-
-
 class Remover:
     def __init__(self, weights: str | Path | nn.Module | None = None, enlarge: float = PAPER_ENLARGEMENT) -> None:
-        self.network = weights if isinstance(weights, nn.Module) else load_network("removal", weights)
+        self.model = RemovalModel.of(weights if isinstance(weights, nn.Module) else load_network("removal", weights))
         self.enlarge = enlarge
-        self.size_multiple: int = getattr(self.network, "size_multiple", 1)
-        self.guided: bool = getattr(self.network, "guided", False)
 
     def restore(self, pixels: np.ndarray, boxes: np.ndarray, mask: np.ndarray | None = None) -> Restoration:
         """Remove the marks in `boxes` (N×4, xyxy); or, given a `mask`, those under it, changing nothing else."""
@@ -62,19 +47,15 @@ class Remover:
             mask = mask > 0
             boxes = box_around(mask)
         for patch, members in self.patches(boxes, pixels.shape):
-            fitting = np.sqrt(_LARGEST_PATCH / result.matte[patch].size)
-            scale = min(1, fitting, max(_least_scale(pixels.shape), _MARK_SIDE / _thinnest(boxes[members])))
+            scale = _working_scale(pixels.shape, result.matte[patch].size, boxes[members])
+            small = scaled(pixels[patch], scale)
             within = (boxes[members] - [patch[1].start, patch[0].start] * 2) * scale
-            all_over = is_all_over(boxes[members], pixels.shape)
-            result.guessed |= self._restore_patch(
-                result.pixels[patch],
-                result.matte[patch],
-                scale,
-                within,
-                None if mask is None else mask[patch],
-                all_over,
-                fillable=mask is not None and int(np.count_nonzero(mask)) <= _LARGEST_FILL * mask.size,
-            )
+            # A user's mask may be drawn loosely, or around several marks, so it is no guide.
+            found = self._predict(small, within, is_tiled(boxes[members], pixels.shape), guided=mask is None)
+            if mask is not None:
+                found = _filled_if_unseen(found, small, mask, patch)
+            result.guessed |= is_guess(found.alpha)
+            _paste(found, small, result.pixels[patch], result.matte[patch])
         if mask is not None:
             np.copyto(result.pixels, pixels, where=~mask[..., None])
             result.matte *= mask
@@ -82,70 +63,48 @@ class Remover:
 
     def patches(self, boxes: np.ndarray, size: tuple[int, ...]) -> list[tuple[Window, list[int]]]:
         """What `restore` works on, each with the indices of its boxes."""
-        return grouped(boxes, size, self.enlarge, getattr(self.network, "margin", 0) / _least_scale(size))
+        return grouped(boxes, size, self.enlarge, self.model.margin / _least_scale(size))
 
-    def _restore_patch(
-        self,
-        pixels: np.ndarray,
-        matte: np.ndarray,
-        scale: float,
-        boxes: np.ndarray,
-        mask: np.ndarray | None,
-        all_over: bool,
-        fillable: bool,
-    ) -> bool:
-        """Writes into `pixels` and `matte`, and returns whether it had to guess."""
-        small = scaled(pixels, scale)
-        restored, alpha, contrast = self._all_passes(small, boxes, all_over, tight=mask is None)
-        guessed = bool(np.count_nonzero(alpha > _OPAQUE) > 0.2 * np.count_nonzero(alpha > 0.1))
-        if mask is not None:
-            marked = scaled(mask.view(np.uint8) * np.uint8(255), scale) > 0
-            if np.count_nonzero(alpha[marked] > 0.05) < 0.05 * np.count_nonzero(marked):
-                # The user says that there is a mark and the network sees none, so all of it is filled.
-                if not fillable:
-                    raise InputError("the mask covers most of the picture and no mark is seen; is it white on black?")
-                restored = cv2.inpaint(small, marked.view(np.uint8), 3, cv2.INPAINT_TELEA)
-                alpha, contrast, guessed = marked.astype(np.float32), (~marked).astype(np.float32), True
-        alpha = alpha * (restored != small).any(axis=2)
-        matte[:] = cv2.resize((alpha * 255 + 0.5).astype(np.uint8), matte.shape[::-1])
-        if small.shape == pixels.shape:
-            pixels[:] = restored
-        else:
-            apply_at_full_size(pixels, small, restored, alpha, contrast)
-        return guessed
-
-    def _all_passes(self, pixels: np.ndarray, boxes: np.ndarray, all_over: bool, tight: bool) -> _Prediction:
-        """Only `tight` boxes guide the network: a user's mask may be drawn loosely, or around several marks."""
-        tiled = all_over and getattr(self.network, "revisable", False)
-        guiding = boxes if self.guided and tight and not all_over else None
-        found = self._predict(pixels, guiding, tiled)
-        found = found.sparing(_stray_changes(pixels, found.pixels, boxes), pixels)
-        if _thinnest(boxes) <= _THICKEST_REPEATED:
-            untouched = (found.pixels == pixels).all(axis=2)  # stays so, or each pass would eat further into the scene
-            for _ in range(1, getattr(self.network, "passes", 1)):
-                more = self._predict(found.pixels, guiding).sparing(untouched, pixels)
-                alpha = found.alpha + more.alpha * (1 - found.alpha)
-                found = _Prediction(more.pixels, alpha, found.contrast * more.contrast)
+    def _predict(self, pixels: np.ndarray, boxes: np.ndarray, tiled: bool, guided: bool) -> Prediction:
+        guide = boxes if guided and not tiled else None
+        found = predict(self.model, pixels, guide, tiled)
+        found = found.sparing(stray_changes(changed_between(pixels, found.pixels), boxes), pixels)
+        changed = changed_between(pixels, found.pixels)
+        for _ in range(1, self.model.passes if _thinnest(boxes) <= _THICKEST_REPEATED else 1):
+            # What the first pass left stays so, or each pass would eat further into the scene.
+            found = found.followed_by(predict(self.model, found.pixels, guide).sparing(~changed, pixels))
+        if isinstance(self.model.network, MattingNetwork):  # Only a matte says which pixels are the mark's.
+            add_texture(found.pixels, found.alpha > OPAQUE)
+            colour, flat = flat_ground(pixels, found.pixels, changed)
+            found.pixels[flat], found.contrast[flat] = colour, 0
         return found
 
-    def _predict(self, pixels: np.ndarray, boxes: np.ndarray | None, tiled: bool = False) -> _Prediction:
-        height, width = pixels.shape[:2]
-        with inference(self.network) as device:
-            image = pad_to_multiple(to_tensor(pixels, device), self.size_multiple)
-            options: dict[str, Any] = {"revise": partial(_agreed_by_repeats, image)} if tiled else {}
-            if boxes is not None:
-                options["guide"] = to_tensor(box_guide(boxes, *map(np.arange, image.shape[2:])), device)
-            output = self.network(image, **options)
-            if (alpha := output.get("alpha")) is None:
-                alpha = (output["image"] - image).abs().amax(dim=1, keepdim=True).clamp(max=1)
-            contrast = output.get("contrast", alpha.new_ones(alpha.shape))
-        alpha, contrast = (x[0, 0, :height, :width].float().cpu().numpy() for x in (alpha, contrast))
-        return _Prediction(to_pixels(output["image"])[0, :height, :width], alpha, contrast)
+
+def _filled_if_unseen(found: Prediction, small: np.ndarray, mask: np.ndarray, patch: Window) -> Prediction:
+    """If the user says that there is a mark and the network sees none, all that they masked is filled."""
+    marked = (
+        cv2.resize(mask[patch].view(np.uint8) * np.uint8(255), small.shape[1::-1], interpolation=cv2.INTER_AREA) > 0
+    )
+    if np.count_nonzero(found.alpha[marked] > 0.05) >= 0.05 * np.count_nonzero(marked):
+        return found
+    if np.count_nonzero(mask) > _LARGEST_FILL * mask.size:
+        raise InputError("the mask covers most of the picture and no mark is seen; is it white on black?")
+    filled = cv2.inpaint(small, marked.view(np.uint8), 3, cv2.INPAINT_TELEA)
+    return Prediction(filled, marked.astype(np.float32), (~marked).astype(np.float32))
 
 
-def _agreed_by_repeats(image: Tensor, matte: Tensor) -> Tensor:
-    revised = agreed(matte[0].permute(1, 2, 0).cpu().numpy(), to_pixels(image)[0])
-    return torch.from_numpy(revised).permute(2, 0, 1)[None].to(matte)
+def _paste(found: Prediction, small: np.ndarray, pixels: np.ndarray, matte: np.ndarray) -> None:
+    """Writes into `pixels` and `matte` what was found on `small`, a copy of `pixels` that may be reduced."""
+    alpha = found.alpha * changed_between(small, found.pixels)
+    matte[:] = cv2.resize((alpha * 255 + 0.5).astype(np.uint8), matte.shape[::-1])
+    if small.shape == pixels.shape:
+        pixels[:] = found.pixels
+    else:
+        apply_at_full_size(pixels, small, found.pixels, alpha, found.contrast)
+
+
+def _working_scale(size: tuple[int, ...], patch_pixels: int, boxes: np.ndarray) -> float:
+    return min(1, (_LARGEST_PATCH / patch_pixels) ** 0.5, max(_least_scale(size), _MARK_SIDE / _thinnest(boxes)))
 
 
 def _least_scale(size: tuple[int, ...]) -> float:
@@ -154,13 +113,3 @@ def _least_scale(size: tuple[int, ...]) -> float:
 
 def _thinnest(boxes: np.ndarray) -> float:
     return max(1, float((boxes[:, 2:] - boxes[:, :2]).min()))
-
-
-def _stray_changes(before: np.ndarray, after: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """Changed areas that are not joined to any box: there the network took part of the scene for a mark."""
-    changed = (before != after).any(axis=2)
-    count, areas = cv2.connectedComponents(cv2.dilate(changed.view(np.uint8), np.ones((_JOINING_GAP,) * 2)))
-    stray = np.ones(count, bool)
-    for x0, y0, x1, y1 in boxes.clip(min=0).astype(int):
-        stray[areas[y0 : y1 + 1, x0 : x1 + 1].astype(np.intp)] = False
-    return stray.take(areas.astype(np.intp)) & changed

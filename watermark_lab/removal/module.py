@@ -25,10 +25,9 @@ class RemovalModule(TaskModule):
         self.remover = Remover(self.network, enlarge)
 
     def losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        multiple = self.remover.size_multiple
+        multiple = self.remover.model.size_multiple
         truth = {name: pad_to_multiple(to_tensor(pixels), multiple) for name, pixels in batch.items()}
-        guide = {"guide": truth["guide"]} if self.remover.guided else {}
-        return self.criterion(self.network(truth["marked"], **guide), truth)
+        return self.criterion(self.remover.model(truth["marked"], truth["guide"]), truth)
 
     def measure(self, case: tuple[Sample, np.ndarray], draw: bool) -> tuple[dict[str, float], np.ndarray | None]:
         sample, boxes = case

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from watermark_lab.boxes import box_areas
+from watermark_lab.boxes import box_area
 from watermark_lab.marks.blending import Window
 
 PAPER_ENLARGEMENT = 1.5
-_ALL_OVER = 0.9  # of a picture in one box, from which its mark may be tiled
+_TILED = 0.9  # of a picture in one box, from which its mark may be tiled
 _MULTIPLE = 16
 
 
@@ -19,9 +19,9 @@ def patch_around(box: np.ndarray, size: tuple[int, ...], enlarge: float, context
     return np.s_[top : top + int(sides[1]), left : left + int(sides[0])]
 
 
-def is_all_over(boxes: np.ndarray, size: tuple[int, ...]) -> bool:
+def is_tiled(boxes: np.ndarray, size: tuple[int, ...]) -> bool:
     """Whether the box, or one of the boxes, nearly fills a picture of (height, width)."""
-    return bool(box_areas(boxes).max() > _ALL_OVER * (size[0] * size[1]))
+    return bool(box_area(boxes).max() > _TILED * (size[0] * size[1]))
 
 
 def grouped(

@@ -72,7 +72,7 @@ def lookup(config: Config, key: str) -> Any:
 def check_choices(config: DictConfig) -> None:
     """That the groups suit each other. This comes first, since otherwise their interpolations fail obscurely."""
     task = config["task"]["name"]
-    if not (Path(__file__).parents[1] / task / "models" / f"{config['model']['family']}.py").is_file():
+    if config["model"]["family"] not in {path.stem for path in (Path(__file__).parents[1] / task / "models").iterdir()}:
         raise InputError(f"the model {config['model']['family']} is not one for task={task}")
     if not config["data"]["_target_"].startswith(tuple(config["task"]["data_packages"])):
         raise InputError(f"that choice of data= is not one for task={task}")

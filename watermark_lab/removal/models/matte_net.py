@@ -4,10 +4,9 @@ A marked pixel is `(1 - alpha) * clean + alpha * colour`. The first stage predic
 candidates for free: the unblended picture, which is right under a faint mark, and a fill from the surroundings,
 which is all there is under an opaque one. Whatever the matte got wrong shows in them as a ghost, so with `refine`
 a second stage looks at them and corrects the matte. The last stage weighs the candidates and adds a correction.
-With `guided`, the encoder is also told where the box is.
+With `guided`, the encoder is also told where the box is. With `detail`, the matte is corrected once more, per pixel.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -35,32 +34,45 @@ class MatteNet(nn.Module):
     size_multiple = 16
     margin = 24  # pixels that it needs to see around a box
     passes = 2  # a shadow or an outline that the first pass leaves is a mark of its own to the second
-    revisable = True
 
-    def __init__(self, pretrained: bool, width: int = 32, refine: bool = False, guided: bool = False) -> None:
+    def __init__(
+        self, pretrained: bool, width: int = 32, refine: bool = False, guided: bool = False, detail: bool = False
+    ) -> None:
         super().__init__()
         self.encoder = Encoder(pretrained)
         self.matting = _Matting(width)
         self.refining = _Refining(width) if refine else None
+        self.detailing = _Detailing(width) if detail else None
         self.repair = _Repair(width)
         self.guided = guided
         if guided:
             self.guiding = zero_init(nn.Conv2d(GUIDE_CHANNELS, Encoder.channels[1], 3, padding=1, bias=False))
 
-    def forward(
-        self, image: Tensor, revise: Callable[[Tensor], Tensor] | None = None, guide: Tensor | None = None
-    ) -> dict[str, Tensor]:
-        """`revise` may change the matte before it is used: a batch of coverage, the opacity's logit, and colour."""
+    def forward(self, image: Tensor, guide: Tensor | None = None) -> dict[str, Tensor]:
+        features, draft, matte = self._mattes(image, guide)
+        output = self._restored(image, features, matte)
+        return output | {f"draft_{name}": value for name, value in draft.outputs().items() if self.refining}
+
+    def estimate(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        features, _, matte = self._mattes(image, None)
+        return features, torch.cat([matte.mask_logits.sigmoid(), matte.paint], dim=1)
+
+    def unblend(self, image: Tensor, features: Tensor, matte: Tensor) -> dict[str, Tensor]:
+        return self._restored(image, features, _Matte(matte[:, :1].logit(1e-4), matte[:, 1:]))
+
+    def _mattes(self, image: Tensor, guide: Tensor | None) -> tuple[Tensor, _Matte, _Matte]:
+        """Features, the first matte and the last."""
         hint = self.guiding(F.avg_pool2d(guide, 4)) if self.guided and guide is not None else None
         levels = self.encoder(image, hint)
-        features, matte = self.matting(image, *levels)
-        draft = {}
+        features, draft = self.matting(image, *levels)
+        matte = draft
         if self.refining:
-            draft = {f"draft_{name}": value for name, value in matte.outputs().items()}
             features, matte = self.refining(image, features, levels[-1], matte)
-        if revise:
-            revised = revise(torch.cat([matte.mask_logits.sigmoid(), matte.paint], dim=1))
-            matte = _Matte(revised[:, :1].logit(1e-4), revised[:, 1:])
+        if self.detailing:
+            features, matte = self.detailing(image, features, matte)
+        return features, draft, matte
+
+    def _restored(self, image: Tensor, features: Tensor, matte: _Matte) -> dict[str, Tensor]:
         found = matte.outputs()
         mask, alpha = matte.mask_logits.sigmoid(), found["alpha"]
         unblended = _unblended(image, alpha, found["colour"]).clamp(0, 1)
@@ -71,7 +83,7 @@ class MatteNet(nn.Module):
         # Exactly zero away from the mark, so that those pixels come back unchanged.
         near_mark = upsample2x(F.max_pool2d(mask.detach(), 6, stride=2, padding=2) * 6 - 0.5).clamp(0, 1)
         contrast = (1 - trust_in_fill) / (1 - alpha).clamp(min=_LEAST_TRANSMISSION)
-        return {"image": torch.lerp(image, repaired, near_mark), **found, "contrast": contrast, **draft}
+        return {"image": torch.lerp(image, repaired, near_mark), **found, "contrast": contrast}
 
 
 class _Matting(nn.Module):
@@ -138,6 +150,25 @@ class _Refining(nn.Module):
         paint = upsample2x(maps[:, 4:] + self.whole_paint(pooled)[..., None, None]) * 0.25
         mask_logits = matte.mask_logits + F.pixel_shuffle(maps[:, :4], 2) * 2
         return features + self.onward(x), _Matte(mask_logits, matte.paint + paint)
+
+
+class _Detailing(nn.Module):
+    """Corrects the matte pixel by pixel. Before it, opacity and colour are constant on blocks of 2×2 pixels."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.evidence = nn.Conv2d(12, width, 4, stride=2, padding=1)
+        self.at_2 = nn.Sequential(
+            nn.Conv2d(width, width, 3, padding=1), nn.ReLU(), nn.Conv2d(width, width, 3, padding=1), nn.ReLU()
+        )
+        self.head = zero_init(nn.Conv2d(width, 20, 3, padding=1))
+        self.onward = zero_init(nn.Conv2d(width, width, 1))
+
+    def forward(self, image: Tensor, features: Tensor, matte: _Matte) -> tuple[Tensor, _Matte]:
+        x = self.evidence(_evidence(image, matte)) + features
+        x = x + self.at_2(x.relu())
+        maps = F.pixel_shuffle(self.head(x), 2).float()
+        return features + self.onward(x), _Matte(matte.mask_logits + maps[:, :1], matte.paint + 0.25 * maps[:, 1:])
 
 
 class _Repair(nn.Module):

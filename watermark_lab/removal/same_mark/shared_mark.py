@@ -8,15 +8,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from watermark_lab.boxes import box_around
+from watermark_lab.boxes import box_area, box_around, box_intersection
+from watermark_lab.removal.opacity import OPAQUE, is_guess
 from watermark_lab.removal.same_mark.consensus import ANY_SIZE, FOUND, Pattern, Preview
-from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION
 from watermark_lab.removal.same_mark.rendition import Rendition
 
 MOST_LEFTOVER = 0.5  # of the mark's edge contrast; beyond it the blind remover does better
 
 _MOST_REPEATS = 12
-_OPAQUE = 1 - 1.3 * LEAST_TRANSMISSION
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,7 @@ class Unblending:
         """Which of these boxes hold little else than what was removed."""
         start, end = self.box.reshape(2, 2)
         slack = (end - start).min() / 4  # a detector's box around a thin line of text is often too tall
-        shared = np.minimum(boxes[:, 2:], end + slack) - np.maximum(boxes[:, :2], start - slack)
-        return shared.clip(min=0).prod(axis=1) > 0.65 * (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+        return box_intersection(boxes, np.r_[start - slack, end + slack]) > 0.65 * box_area(boxes)
 
 
 @dataclass(frozen=True)
@@ -73,9 +71,8 @@ class SharedMark:
                 break
         if not matte.any():
             return None
-        is_opaque = matte > 255 * _OPAQUE
-        if guessed := bool(is_opaque.sum() > 0.02 * np.count_nonzero(matte)):
-            _fill_in(result, is_opaque)
+        if guessed := is_guess(matte[matte > 0] / np.float32(255)):
+            _fill_in(result, matte > 255 * OPAQUE)
         return Unblending(result, matte, guessed)
 
 

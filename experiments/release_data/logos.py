@@ -1,17 +1,24 @@
-"""Draws the coloured logos that the release runs train on, from Iconify's npm archives; see docs/models.md."""
+"""Coloured logos, drawn from Iconify's icon sets."""
 
-import argparse
 import json
+import subprocess
 import tarfile
 from pathlib import Path
 
 from resvg_py import svg_to_bytes
 
+SETS = ("twemoji", "streamline-emojis", "fluent-emoji-flat", "icon-park")
 SIDE = 256
 SKIN_TONES = ("skin-tone", "-light", "-dark", "-medium")
 
 
-def draw_set(archive: Path, folder: Path) -> None:
+def draw_logos(downloads: Path, out: Path) -> None:
+    subprocess.run(["npm", "pack", "--silent", *(f"@iconify-json/{name}" for name in SETS)], cwd=downloads, check=True)
+    for archive in downloads.glob("iconify-json-*.tgz"):
+        _draw_set(archive, out)
+
+
+def _draw_set(archive: Path, folder: Path) -> None:
     with tarfile.open(archive) as package:
         icons, about = (json.load(package.extractfile(f"package/{name}.json")) for name in ("icons", "metadata"))
     # Companies' marks are not trained on, and flags and skin tones would only repeat a few shapes.
@@ -27,13 +34,3 @@ def draw_set(archive: Path, folder: Path) -> None:
         )
         pixels = svg_to_bytes(svg_string=drawing, width=SIDE, skip_system_fonts=True)
         (folder / f"{icons['prefix']}-{name}.png").write_bytes(bytes(pixels))
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="a new folder for the logos")
-    parser.add_argument("archives", type=Path, nargs="+")
-    arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True)
-    for archive in arguments.archives:
-        draw_set(archive, arguments.folder)

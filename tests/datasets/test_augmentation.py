@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from watermark_lab.datasets.augmentation import into_new_scenes
 from watermark_lab.datasets.backgrounds import BuiltinPhotos
-from watermark_lab.datasets.restaging import restaged
 from watermark_lab.datasets.wild_recipe import WildRecipe
+
+restaged = into_new_scenes()
 
 
 @pytest.fixture(scope="module")
@@ -29,5 +31,5 @@ def test_a_flat_grey_gains_no_border_or_tint():
 def test_only_training_photos_are_restaged(photo):
     recipes = WildRecipe(), WildRecipe(restage=1)
     for split in ("train", "val", "test"):
-        plain, new = (recipe.mark(photo, 1, split, np.random.default_rng(1)).marked for recipe in recipes)
+        plain, new = ([recipe.staged(photo, split, np.random.default_rng(n)) for n in range(4)] for recipe in recipes)
         assert np.array_equal(plain, new) == (split != "train")

@@ -1,0 +1,100 @@
+import pickle
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+
+from watermark_lab.datasets.layouts import SHARES, TILED, Layouts
+from watermark_lab.datasets.mixed import MixedSource
+from watermark_lab.datasets.splitting import split_of
+from watermark_lab.errors import InputError
+
+FOLDERS = {"photos/a": 2, "products/b": 1, "graphics/c": 1}
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("mixed")
+    for name in FOLDERS:
+        (root / name).mkdir(parents=True)
+        for number in range(70):
+            picture = Image.fromarray(data.coffee()[number : number + 150, 5 * number : 5 * number + 200])
+            (picture if name == "photos/a" else Image.new("RGB", (200, 150), "white")).save(
+                root / name / f"{number}.png"
+            )
+    return root
+
+
+@pytest.fixture(scope="module")
+def source(root):
+    return MixedSource(root, FOLDERS, {}, restage=0.3)
+
+
+@pytest.mark.parametrize("layout", SHARES["photos"] | SHARES["products"])
+def test_every_layout_gives_a_valid_layer_inside_the_picture(source, layout):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        height, width = rng.integers(64, 400, 2).tolist()
+        overlay = getattr(
+            Layouts(source.recipe.designers["train"], (height, width), (height * width) ** 0.5, rng), layout
+        )()
+        rows, columns = overlay.layer.shape[:2]
+        assert 0 <= overlay.x <= width - columns and 0 <= overlay.y <= height - rows
+        assert ((rows, columns) == (height, width)) >= (layout in TILED)
+        assert overlay.layer.dtype == np.float32 and 0 < overlay.opacity <= 1
+        assert overlay.layer.min() > -1e-3 and (overlay.layer <= overlay.layer[..., 3:] + 1e-3).all()
+        assert 0.1 < overlay.layer[..., 3].max() < 1.001
+
+
+def test_a_page_never_gets_a_mark_that_could_be_its_own_text(source):
+    samples = [source.sample("train", index, seed=0) for index in range(120)]
+    strongest = {kind: max(one.alpha.max() for one in samples if one.kind == kind) for kind in SHARES}
+    assert strongest["graphics"] < 200 and strongest["products"] == strongest["photos"] == 255
+
+
+@pytest.mark.parametrize("size", [(96, 160), (128, 128), (330, 201)])
+def test_whole_pictures_and_crops_have_the_wanted_size_and_their_marks_lie_in_their_boxes(source, size):
+    for index in range(25):
+        for sample in (source.whole(index, 0, 2, size), source.crop(index, 0, size)):
+            assert sample.marked.shape[:2] == sample.clean.shape[:2] == sample.mask.shape == sample.alpha.shape == size
+            unboxed = sample.mask > 90
+            for x0, y0, x1, y1 in (sample.boxes + np.array([-1, -1, 2, 2])).clip(min=0).astype(int):
+                unboxed[y0:y1, x0:x1] = False
+            assert not unboxed.any()
+
+
+def test_a_crop_differs_from_its_clean_copy_only_near_the_mark(source):
+    for index in range(40):
+        sample = source.crop(index, 0, (96, 96))
+        change = np.abs(sample.marked.astype(int) - sample.clean).max(axis=2)
+        assert (change <= sample.alpha.astype(int) + 2).mean() > 0.5 and (change[sample.alpha == 0] > 40).sum() < 50
+
+
+def test_samples_depend_only_on_seed_and_index_also_in_another_process(source):
+    copy = pickle.loads(pickle.dumps(source))
+    for make in (lambda of, index: of.crop(index, 3, (64, 64)), lambda of, index: of.whole(index, 3, 1, (64, 96))):
+        first = [make(source, index).marked for index in range(9)]
+        assert np.array_equal(first[::-1], [make(copy, index).marked for index in range(8, -1, -1)])
+        assert len({picture.tobytes() for picture in first}) == 9
+
+
+def test_a_pictures_split_follows_from_its_name_alone():
+    splits = [split_of(f"{number}.jpg") for number in range(4000)]
+    assert [splits.count(name) / 4000 for name in ("test", "val")] == pytest.approx([0.05, 0.1], abs=0.015)
+
+
+@pytest.mark.parametrize(("shares", "cause"), [({"photos/none": 1}, "expected photos/none"), ({"a": 1}, "graphics")])
+def test_a_wrong_folder_is_named(root, shares, cause):
+    with pytest.raises(InputError, match=cause):
+        MixedSource(root, shares, {})
+
+
+@pytest.mark.parametrize("task", ["detection", "removal"])
+def test_the_release_recipes_train(task, root, job, tmp_path):
+    folders = ",".join(f"{name}:1" for name in FOLDERS)
+    own = ["task.canvases=[[64,96]]"] if task == "detection" else ["compile=false", "task.crop=[32,32]"]
+    small = ["model.pretrained=false", "model.width=4", "loader.batch_size=2", "data.sizes={val:2,test:2}"]
+    data = [f"data.root={root}", "~data.shares", f"+data.shares={{{folders}}}"]
+    metrics = job(tmp_path, f"experiment=release_{task}", "logger=csv", "trainer.max_steps=2", *own, *small, *data)
+    assert metrics["train/steps"] == 2 and metrics["data/skipped"] == 0

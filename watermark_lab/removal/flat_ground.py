@@ -1,0 +1,40 @@
+"""On a page or behind a product, the faintest ghost shows. So a ground that is flat around a mark is flat under it."""
+
+import cv2
+import numpy as np
+
+_SAME = 1  # levels by which a flat ground varies
+_NOISE = 20  # levels, up to which a difference from it is a JPEG's ringing
+_GHOST = 0.4  # of the mark's own contrast, up to which a difference is what is left of the mark
+_LEAST_SHARE = 0.5  # of the untouched pixels near by, that have the ground's colour
+_REACHES = (9, 25, 61)  # The middle of a thick stroke is far from any untouched pixel.
+_RINGING = 8
+
+
+def flat_ground(before: np.ndarray, after: np.ndarray, changed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The commonest colour of the untouched pixels, and where a restored patch should have it."""
+    untouched = before[::3, ::3][~changed[::3, ::3]]
+    colour = np.median(untouched, axis=0).astype(np.uint8) if len(untouched) else before[0, 0]
+    off_before = _distance(before, colour)
+    ground, scene = (off_before <= _SAME) & ~changed, (off_before > _NOISE) & ~changed
+    flat = np.zeros_like(changed)
+    if np.count_nonzero(ground) < _LEAST_SHARE / 2 * np.count_nonzero(~changed):
+        return colour, flat
+
+    undecided = ~flat
+    for reach in _REACHES:
+        known, plain, busy = (_share_within(where, reach) for where in (~changed, ground, scene))
+        decided = undecided & (known > 0.2)
+        flat |= decided & (plain > _LEAST_SHARE * known) & (busy == 0)
+        undecided &= ~decided
+    contrast = cv2.dilate(cv2.absdiff(before, after), np.ones((7, 7))).max(axis=2)
+    is_ghost = _distance(after, colour) <= np.maximum(_GHOST * contrast, np.minimum(contrast + 8, _NOISE))
+    return colour, flat & is_ghost & (_share_within(changed, _RINGING) > 0)
+
+
+def _distance(pixels: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    return np.maximum.reduce(cv2.split(cv2.absdiff(pixels, np.append(colour, 0).astype(float))))
+
+
+def _share_within(where: np.ndarray, reach: int) -> np.ndarray:
+    return cv2.boxFilter(where.view(np.uint8), cv2.CV_32F, (2 * reach + 1,) * 2)

@@ -1,0 +1,25 @@
+"""Holding parts of a network still while the rest is fine-tuned."""
+
+from collections.abc import Sequence
+
+from pytorch_lightning import Callback, LightningModule, Trainer
+from torch import nn
+
+
+class Freeze(Callback):
+    def __init__(self, modules: Sequence[str] = (), batch_statistics: bool = False) -> None:
+        """`modules` are names such as `network.encoder.layer1`.
+
+        With `batch_statistics`, batch norms keep the statistics that they were loaded with. A few pictures of mixed
+        kinds estimate them badly.
+        """
+        self.modules, self.batch_statistics = modules, batch_statistics
+
+    def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
+        for name in self.modules:
+            module.get_submodule(name).requires_grad_(False)
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        for layer in module.modules():
+            if self.batch_statistics and isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
