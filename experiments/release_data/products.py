@@ -90,7 +90,7 @@ class Studio:
         shape = (
             _turned_outline(height, width, rng)
             if is_round
-            else shapes.rounded_box(height, width, pick(rng, [2, 2, 12, 45]))
+            else shapes.rounded_box((height, width), pick(rng, [2, 2, 12, 45]))
         )
         wrapped = rng.random() < 0.4
         colours = cv2.resize(read_rgb(pick(rng, self.wrappers), 512), (width, height)) / np.float32(255)

@@ -52,7 +52,7 @@ class Designer:
             text = joined(self.lettering.symbol(rng, drawn), text, drawn // 3, axis=1)
         down, across = (drawn * rng.uniform((0.1, 0.2), (0.55, 0.8))).astype(int).tolist()
         text = cv2.copyMakeBorder(text, down, down, across, across, cv2.BORDER_CONSTANT, value=0)
-        block = shapes.rounded_box(*text.shape, pick(rng, [0, rng.uniform(0.05, 0.5)]) * len(text))
+        block = shapes.rounded_box(text.shape, pick(rng, [0, rng.uniform(0.05, 0.5)]) * len(text))
         return scaled(over(painted(text, styles.contrasting(ground, rng)), painted(block, ground)), size / drawn)
 
     def band(self, size: float, width: int, tint: float, rng: np.random.Generator) -> Layer:
@@ -113,7 +113,7 @@ class Designer:
         if (finish := rng.random()) < 0.15:  # on a tile, like an app's icon
             shape, ground = self.lettering.symbol(rng, int(size * 0.65)), styles.vivid(rng)
             shape = bordered(shape, max(1, size // 6))
-            tile = shapes.rounded_box(*shape.shape, min(shape.shape) * min(0.5, log_uniform(rng, 0.08, 0.9)))
+            tile = shapes.rounded_box(shape.shape, min(shape.shape) * min(0.5, log_uniform(rng, 0.08, 0.9)))
             return over(painted(shape, styles.contrasting(ground / 2, rng)), painted(tile, ground))
         shape = self.lettering.symbol(rng, size)
         shape = framed(shape, rng) if rng.random() < 0.15 else shape

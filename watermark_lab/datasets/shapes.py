@@ -10,10 +10,9 @@ _SEGMENTS = np.array([(0, 0, 1, 0), (1, 0, 1, 1), (1, 1, 1, 2), (0, 2, 1, 2), (0
 _LIT = dict(zip("0123456789'-", "012345 12 01346 01236 1256 02356 023456 012 0123456 012356 1 6".split(), strict=True))  # noqa: SIM905
 
 
-def rounded_box(height: int, width: int, radius: float) -> np.ndarray:
+def rounded_box(size: tuple[int, ...], radius: float) -> np.ndarray:
     down, across = (
-        np.maximum(np.abs(np.arange(side, dtype=np.float32) - (side - 1) / 2) - side / 2 + radius, 0)
-        for side in (height, width)
+        np.maximum(np.abs(np.arange(side, dtype=np.float32) - (side - 1) / 2) - side / 2 + radius, 0) for side in size
     )
     return ((max(radius, 0.5) + 0.5 - np.hypot(down[:, None], across)).clip(0, 1) * 255).astype(np.uint8)
 

@@ -19,7 +19,8 @@ class RemovalModel:
 
     @classmethod
     def of(cls, network: nn.Module) -> "RemovalModel":
-        return cls(network, **{one.name: getattr(network, one.name, one.default) for one in fields(cls)[1:]})
+        declared = [one.name for one in fields(cls)[1:] if hasattr(network, one.name)]
+        return cls(network, **{name: getattr(network, name) for name in declared})
 
     def __call__(self, image: Tensor, guide: Tensor | None = None) -> dict[str, Tensor]:
         """`image` is N×3×H×W in [0, 1]. The network returns the restored pictures, or a dict with them as `image`.

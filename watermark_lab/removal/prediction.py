@@ -43,8 +43,8 @@ def predict(model: RemovalModel, pixels: np.ndarray, boxes: np.ndarray | None, t
         if (alpha := output.get("alpha")) is None:
             alpha = (output["image"] - image).abs().amax(dim=1, keepdim=True).clamp(max=1)
         contrast = output.get("contrast", alpha.new_ones(alpha.shape))
-    alpha, contrast = (x[0, 0, :height, :width].float().cpu().numpy() for x in (alpha, contrast))
-    return Prediction(to_pixels(output["image"])[0, :height, :width], alpha, contrast)
+    maps = (x[0, 0, :height, :width].float().cpu().numpy() for x in (alpha, contrast))
+    return Prediction(to_pixels(output["image"])[0, :height, :width], *maps)
 
 
 def changed_between(before: np.ndarray, after: np.ndarray) -> np.ndarray:
