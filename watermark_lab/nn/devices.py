@@ -1,12 +1,24 @@
 """Where networks run, at what precision, and how pictures get there."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+
+def _use_one_thread() -> None:
+    """OpenMP's threads do not survive a fork, and a child that hands work to them waits for ever."""
+    torch.set_num_threads(1)
+    threadpool_limits(1, "openmp")  # scikit-learn brings a copy of its own
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_use_one_thread)
 
 
 def best_device() -> torch.device:
