@@ -1,10 +1,12 @@
 """`watermark-lab dataset`"""
 
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 _FOLDER = click.Path(exists=True, file_okay=False)
+_INTERRUPTED = 130  # the status that shells give a program stopped by Ctrl-C
 
 
 @click.command()
@@ -25,8 +27,13 @@ def command(
     from watermark_lab.datasets.writer import DatasetWriter
 
     writer = DatasetWriter(Path(photos), out, per_mark, seed, longest_side, fonts, logos)
-    for _ in tqdm(writer.write(workers), total=len(writer), unit="picture", disable=None):
-        pass
+    try:
+        with closing(writer.write(workers)) as pictures:
+            for _ in tqdm(pictures, total=len(writer), unit="picture", disable=None):
+                pass
+    except KeyboardInterrupt:
+        click.echo("\nStopped. Run the same command again to resume.", err=True)
+        raise click.exceptions.Exit(_INTERRUPTED) from None
     for cause in sorted(writer.skipped):
         click.echo(f"skipped {cause}", err=True)
     click.echo(f"{len(writer)} pictures are in {out}; {len(writer.skipped)} photos were skipped", err=True)

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from watermark_lab.datasets.paper_recipe import PaperRecipe
 from watermark_lab.datasets.sample import VISIBLE
 from watermark_lab.datasets.stored import LVW_FOLDERS
 from watermark_lab.errors import InputError
-from watermark_lab.files import atomic, write_text
+from watermark_lab.files import atomic, read_utf8, write_text
 from watermark_lab.images import read_rgb
 from watermark_lab.sampling import SPLITS, Split
 
@@ -48,9 +49,9 @@ class DatasetWriter:
     def __len__(self) -> int:
         return sum(len(self.recipe.shapes[split]) for split in _WRITTEN_SPLITS) * self.per_mark
 
-    def write(self, workers: int | None = None) -> Iterator[None]:
+    def write(self, workers: int | None = None) -> Generator[None, None, None]:
         """Yields once for each picture. Threads suffice, as the PNG encoder does most of the work."""
-        with ThreadPool(workers) as pool:
+        with _joined_pool(workers) as pool:
             for split in _WRITTEN_SPLITS:
                 coco: dict[str, Any] = {"info": {}, "categories": [{"id": 1, "name": "watermark"}]}
                 coco |= {"images": [], "annotations": []}
@@ -63,12 +64,17 @@ class DatasetWriter:
 
     def _claim_folder(self, manifest: dict[str, Any]) -> None:
         path = self.out / MANIFEST
-        if path.exists():
-            if json.loads(path.read_text()) != manifest:
-                raise InputError(f"{self.out} holds a dataset made from other photos or settings; choose another --out")
-        elif any(self.out.glob("*")):
-            raise InputError(f"{self.out} is not empty; choose another --out")
-        write_text(path, json.dumps(manifest, indent=2))
+        if not path.exists():
+            if any(self.out.glob("*")):
+                raise InputError(f"{self.out} is not empty; choose another --out")
+            write_text(path, json.dumps(manifest, indent=2))
+            return
+        try:
+            stored = json.loads(read_utf8(path))
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path} is empty or damaged, so it cannot be resumed; choose another --out") from error
+        if stored != manifest:
+            raise InputError(f"{self.out} holds a dataset made from other photos or settings; choose another --out")
 
     def _picture(self, split: Split, number: int) -> tuple[dict[str, Any], dict[str, Any]]:
         name, mark = f"{number + 1:06d}.png", number % len(self.recipe.shapes[split])
@@ -97,3 +103,14 @@ class DatasetWriter:
             except InputError as error:
                 self.skipped.add(str(error))
         raise InputError(f"the {split} photos cannot be read, for example {min(self.skipped)}")
+
+
+@contextmanager
+def _joined_pool(workers: int | None) -> Iterator[ThreadPool]:
+    """Waits for the pictures in hand. A thread that is still inside OpenCV when Python exits aborts the process."""
+    pool = ThreadPool(workers)
+    try:
+        yield pool
+    finally:
+        pool.terminate()
+        pool.join()
