@@ -51,9 +51,13 @@ def command(paths: tuple[Path, ...], out: Path, side: int, as_json: bool, overwr
     if as_json:
         click.echo(json.dumps({"path": str(page), **result.figures(), "command": result.command(paths)}))
     else:
-        lines = [f"{variant.survives:5.0%} survives: {variant.name}" for variant in result.variants]
-        if result.variants[0].same_mark_error is None:
-            lines.append("The stronger, same-mark attack is missing: it needs to find the mark on ten photos.")
+        lines = [
+            f"{variant.survives:5.0%} survives, {variant.trace:4.0%} as the mark's own shape: {variant.name}"
+            for variant in result.ranked
+        ]
+        lines += [f"Not ranked, as {why}: {one.name}" for one in result.variants if (why := result.why_unranked(one))]
+        if result.variants[0].is_visible and not result.variants[0].faced_both_attacks:
+            lines.append("The stronger, same-mark attack needs to find the mark on ten different photos.")
         text = "\n".join([result.verdict, *lines, f"Best: {result.command(paths)}", f"Page: {page}"])
         click.echo(click.format_filename(text))
     if failures:

@@ -9,19 +9,21 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
+from watermark_lab.arguments import expect
 from watermark_lab.boxes import box_around
 from watermark_lab.errors import InputError
 from watermark_lab.images import PictureSource
 from watermark_lab.marks.blending import Window
 from watermark_lab.removal.same_mark import NoSharedMarkError, SharedMark
 from watermark_lab.stamping.artwork import Artwork
-from watermark_lab.stamping.mark import Mark
+from watermark_lab.stamping.mark import Colour, Mark
 from watermark_lab.stamping.placement import lay_mark
 from watermark_lab.stamping.style import Style
 from watermark_lab.tools.audit_results import Audit, Example, Variant
@@ -32,7 +34,9 @@ from watermark_lab.tools.shared_mark import estimate_shared_mark
 
 WEB_SIDE = 640
 
+_SIDES = range(64, 4097)
 _LEARNING_PHOTOS = 30
+_PLAINLY_VISIBLE = 0.3  # an opacity
 _EXAMPLE_SIZE = (272, 144)
 _THREADS = min(4, os.cpu_count() or 1)
 
@@ -42,7 +46,7 @@ def audit(
     *,
     logo: PictureSource | None = None,
     text: str | None = None,
-    colour: str | None = None,
+    colour: Colour | None = None,
     font: str | Path | None = None,
     side: int = WEB_SIDE,
     weights: str | Path | None = None,
@@ -55,6 +59,13 @@ def audit(
     The mark and `style` are given as for `stamp`. Photos are shrunk to `side` pixels, as for a website, and
     `progress` is called after each.
     """
+    expect("side", side, Integral, "a whole number of pixels")
+    if (side := int(side)) not in _SIDES:
+        raise InputError(f"side must be from {_SIDES[0]} to {_SIDES[-1]}, not {side}")
+    for name, path in (("weights", weights), ("detector_weights", detector_weights)):
+        expect(name, path, str | os.PathLike | None, "a path")
+    if not callable(progress):
+        raise InputError(f"progress must be a function without arguments, not {progress!r}")
     mark = Mark(logo, text, colour, font)
     styles, artwork = variations(Style(**style)), mark.artwork()
     pipeline = RemovalPipeline(None, weights, detector_weights)
@@ -69,7 +80,7 @@ def audit(
         for photo in itertools.chain(first, photos):
             list(threads.map(Trial.measure, trials, itertools.repeat(photo)))
             progress()
-    return Audit(mark, side, [trial.result() for trial in trials])
+    return Audit(mark, side, [trials[0].result(), *(trial.result() for trial in trials[1:] if trial.has_shown)])
 
 
 def variations(given: Style) -> dict[str, Style]:
@@ -77,8 +88,8 @@ def variations(given: Style) -> dict[str, Style]:
     single = replace(given, tile=False, place="detail")
     candidates = {
         "as given": given,
-        "fainter": replace(given, opacity=max(0.01, round(0.6 * given.opacity, 2))),
-        "stronger": replace(given, opacity=min(1.0, max(0.02, round(1.5 * given.opacity, 2)))),
+        "fainter": replace(given, opacity=round(0.6 * given.opacity, 2) or given.opacity),
+        "stronger": replace(given, opacity=min(1.0, max(_PLAINLY_VISIBLE, round(1.5 * given.opacity, 2)))),
         "tiled": replace(given, tile=True),
         "over detail": single,
         "hardened": replace(given, harden=True),
@@ -120,20 +131,27 @@ class Trial:
 
         # An attacker would look at both results and keep the better.
         pictures = stamped, blind, min(blind, unblended.pixels, key=error) if unblended else blind
+        clean = photo[under].astype(np.float64)
         errors = [error(pixels) for pixels in pictures]
-        self._rows.append((_rms(stamped, photo), found.watermarked, *errors))
+        trace = _share_of(stamped[under] - clean, pictures[-1][under] - clean)
+        self._rows.append((_rms(stamped, photo), found.watermarked, *errors, trace))
         if len(self._examples) < _LEARNING_PHOTOS:
             crop = _showcase(under)
             example = Example(*(pixels[crop].copy() for pixels in (photo, *pictures)))
             self._examples.append((min(errors[1:]) / errors[0], example))
 
+    @property
+    def has_shown(self) -> bool:
+        return bool(self._rows)
+
     def result(self) -> Variant:
-        if not self._rows:
+        if not self.has_shown:
             raise InputError(f"the mark ({self._name}) does not show on any of the photos")
-        visibility, detected, stamped, blind, same_mark = np.mean(self._rows, axis=0).tolist()
+        visibility, detected, stamped, blind, same_mark, trace = np.mean(self._rows, axis=0).tolist()
         _, typical = sorted(self._examples, key=lambda entry: entry[0])[len(self._examples) // 2]
         learnt = same_mark if self._shared_mark else None
-        return Variant(self._name, self._style, len(self._rows), visibility, detected, stamped, blind, learnt, typical)
+        figures = visibility, detected, stamped, blind, learnt, trace
+        return Variant(self._name, self._style, len(self._rows), *figures, typical)
 
     def _stamped(self, photo: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The stamped photo, and which of its pixels are under the mark."""
@@ -144,6 +162,11 @@ class Trial:
 
 def _rms(pixels: np.ndarray, reference: np.ndarray) -> float:
     return cv2.norm(pixels, reference) / pixels.size**0.5
+
+
+def _share_of(mark: np.ndarray, residual: np.ndarray) -> float:
+    """The least-squares strength of the mark in the residual, to which damage of another shape adds nothing."""
+    return float(np.clip(np.vdot(mark, residual) / np.vdot(mark, mark), 0, 1))
 
 
 def _showcase(under: np.ndarray) -> Window:
