@@ -10,7 +10,7 @@ from watermark_lab.datasets.generated import GeneratedSource
 from watermark_lab.datasets.paper_recipe import PaperRecipe
 from watermark_lab.detection.datamodule import DetectionDataModule
 from watermark_lab.detection.inference import Detector, one_box_per_mark
-from watermark_lab.detection.metrics import CURVE_THRESHOLDS, Outcome, ap_by_iou, flagged_share, threshold_for
+from watermark_lab.detection.metrics import CURVE_THRESHOLDS, DetectionRecord, ap_by_iou, flagged_share, threshold_for
 from watermark_lab.detection.network import COVERAGE, IGNORED, MAPS, NEARNESS
 from watermark_lab.nn.devices import to_tensor
 from watermark_lab.nn.weights import build_network
@@ -25,7 +25,7 @@ def test_ap_matches_pycocotools():
         true = np.hstack([corner, corner + rng.uniform(20, 90, corner.shape)]).astype(np.float32)
         boxes = np.vstack([true[: rng.integers(1, 4)], [[5, 5, 50, 40]]])
         boxes = (boxes + rng.uniform(-7, 7, boxes.shape)).astype(np.float32)
-        outcomes.append(Outcome(true, boxes, rng.random(len(boxes), np.float32)))
+        outcomes.append(DetectionRecord(true, boxes, rng.random(len(boxes), np.float32)))
 
     def entry(image, box, **more):
         size = (box[2:] - box[:2]).tolist()
@@ -48,12 +48,12 @@ def test_ap_matches_pycocotools():
 
 
 def test_finding_nothing_scores_zero():
-    assert ap_by_iou([Outcome(np.array([[0, 0, 9, 9.0]]), NONE, np.zeros(0))], [0.5]) == {0.5: 0}
+    assert ap_by_iou([DetectionRecord(np.array([[0, 0, 9, 9.0]]), NONE, np.zeros(0))], [0.5]) == {0.5: 0}
 
 
 def test_the_threshold_allows_the_stated_false_alarms():
-    clean = [Outcome(NONE, np.ones((1, 4)), np.array([score])) for score in np.linspace(0, 0.8, 200)]
-    assert 0.01 <= flagged_share(clean, threshold_for(clean, 0.02), marked=False) <= 0.02
+    clean = [DetectionRecord(NONE, np.ones((1, 4)), np.array([score])) for score in np.linspace(0, 0.8, 200)]
+    assert 0.01 <= flagged_share(clean, threshold_for(np.linspace(0, 0.8, 200), 0.02), marked=False) <= 0.02
 
 
 def test_parts_of_a_mark_are_dropped():

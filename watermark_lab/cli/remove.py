@@ -66,10 +66,8 @@ def command(
 
         if not removal.watermarked:
             tally = summary = "clean"
-        elif not removal.changed:
-            tally, summary = "unchanged", "a mark was detected, but nothing was found to remove; try --mask"
-            if mask:
-                summary = "nothing was found to remove under the mask"
+        elif removal.review:
+            tally, summary = "to review", f"review: {removal.reason}"
         else:
             tally = f"removed ({removal.method})" if same_mark else "removed"
             summary = tally + "; an opaque part was filled in, so it is a guess" * removal.guessed
@@ -77,7 +75,8 @@ def command(
         return Outcome({"output": str(job.output), **record, "notes": notes}, "; ".join([summary, *notes]), tally)
 
     def verdict_on(removal: Removal | PageRemoval) -> Record:
-        return {name: getattr(removal, name) for name in ("watermarked", "changed", "method", "guessed")}
+        names = ("watermarked", "changed", "method", "guessed", "review", "reason")
+        return {name: getattr(removal, name) for name in names}
 
     def boxes_of(page: PageRemoval) -> list[Record]:
         return [{"xyxy": box} for box in page.boxes.astype(float).round(1).tolist()]

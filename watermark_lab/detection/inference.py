@@ -46,6 +46,10 @@ class Detector:
         self.network = cast(DetectionNetwork, network)
         self.working_side = self.network.working_side
 
+    @property
+    def removal_threshold(self) -> float:
+        return float(self.network.removal_threshold.maximum(self.network.threshold))
+
     def find(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
         """For uint8 RGB pictures of any sizes. Only those of one size share a batch, so none affects another."""
         shrunk = [shrink(picture, self.working_side) for picture in pictures]

@@ -12,7 +12,7 @@ _LOWEST_THRESHOLD = 0.25
 
 
 @dataclass
-class Outcome:
+class DetectionRecord:
     """One picture's true and predicted boxes."""
 
     true: np.ndarray
@@ -20,7 +20,7 @@ class Outcome:
     scores: np.ndarray
 
 
-def ap_by_iou(outcomes: Sequence[Outcome], thresholds: Sequence[float]) -> dict[float, float]:
+def ap_by_iou(outcomes: Sequence[DetectionRecord], thresholds: Sequence[float]) -> dict[float, float]:
     """COCO's AP at each IoU threshold, from one pass."""
 
     def entry(boxes: np.ndarray, **more: np.ndarray) -> dict[str, torch.Tensor]:
@@ -36,17 +36,16 @@ def ap_by_iou(outcomes: Sequence[Outcome], thresholds: Sequence[float]) -> dict[
     return dict(zip(thresholds, precision[:, :, 0, 0, -1].clamp(min=0).mean(dim=1).tolist(), strict=True))
 
 
-def picture_scores(outcomes: Sequence[Outcome], marked: bool) -> np.ndarray:
+def picture_scores(outcomes: Sequence[DetectionRecord], marked: bool) -> np.ndarray:
     return np.array([one.scores.max(initial=0) for one in outcomes if bool(len(one.true)) == marked])
 
 
-def threshold_for(outcomes: Sequence[Outcome], false_alarms: float) -> float:
-    """The lowest score that flags at most that share of the clean pictures."""
-    clean = picture_scores(outcomes, marked=False)
+def threshold_for(clean: np.ndarray, false_alarms: float) -> float:
+    """The lowest score that flags at most that share of the clean pictures with these scores."""
     passed = float(np.quantile(clean, 1 - false_alarms, method="higher")) + 1e-3 if len(clean) else 0
     return max(passed, _LOWEST_THRESHOLD)
 
 
-def flagged_share(outcomes: Sequence[Outcome], threshold: float, marked: bool) -> float:
+def flagged_share(outcomes: Sequence[DetectionRecord], threshold: float, marked: bool) -> float:
     scores = picture_scores(outcomes, marked)
     return np.count_nonzero(scores >= threshold) / max(len(scores), 1)

@@ -10,7 +10,7 @@ from watermark_lab.datasets.sample import Sample
 from watermark_lab.detection import metrics
 from watermark_lab.detection.drawing import BLUE, draw_boxes
 from watermark_lab.detection.inference import Detections, Detector
-from watermark_lab.detection.metrics import Outcome
+from watermark_lab.detection.metrics import DetectionRecord
 from watermark_lab.images.reading import shrink
 from watermark_lab.nn.devices import pad_to_multiple, to_tensor
 from watermark_lab.training.module import Evaluation, TaskModule
@@ -40,14 +40,14 @@ class DetectionModule(TaskModule):
         image, maps = (pad_to_multiple(to_tensor(batch[name]), network.size_multiple) for name in ("pixels", "maps"))
         return network.losses(image, batch["boxes"], maps)
 
-    def measure(self, sample: Sample, draw: bool) -> tuple[Outcome, np.ndarray | None]:
+    def measure(self, sample: Sample, draw: bool) -> tuple[DetectionRecord, np.ndarray | None]:
         (found,) = self.detector.find([sample.marked])
-        return Outcome(sample.boxes, found.boxes, found.scores), _drawn(sample, found) if draw else None
+        return DetectionRecord(sample.boxes, found.boxes, found.scores), _drawn(sample, found) if draw else None
 
-    def summarise(self, records: list[Outcome]) -> Evaluation:
+    def summarise(self, records: list[DetectionRecord]) -> Evaluation:
         threshold = self.detector.network.threshold
         if self.trainer.validating:
-            threshold.fill_(metrics.threshold_for(records, self.false_alarms))
+            threshold.fill_(metrics.threshold_for(metrics.picture_scores(records, marked=False), self.false_alarms))
         ap = metrics.ap_by_iou(records, sorted({*metrics.CURVE_THRESHOLDS, *self.iou_thresholds}))
         found: dict[str, Any] = {
             "ap": np.mean([ap[iou] for iou in metrics.CURVE_THRESHOLDS if iou >= 0.5]),

@@ -15,6 +15,7 @@ _EDGE_REACH = 96  # pixels
 class DetectionNetwork(nn.Module, ABC):
     size_multiple = 32
     threshold: Tensor
+    removal_threshold: Tensor
 
     def __init__(self, working_side: int) -> None:
         """Larger pictures are shrunk to `working_side`, in training as in use."""
@@ -22,6 +23,8 @@ class DetectionNetwork(nn.Module, ABC):
         self.working_side = working_side
         # The score from which a picture counts as marked. Validation sets it, and the weights carry it.
         self.register_buffer("threshold", torch.tensor(0.5))
+        # A higher one for `remove`, whose mistakes cost more. Only a calibrated network has its own.
+        self.register_buffer("removal_threshold", torch.tensor(0.0), persistent=False)
 
     @abstractmethod
     def forward(self, image: Tensor) -> dict[str, Tensor]:

@@ -12,15 +12,19 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from watermark_lab.boxes import box_around
+from watermark_lab.boxes import box_area, box_around, box_intersection
 from watermark_lab.errors import InputError
 from watermark_lab.images import Picture, PictureSource, upright_size
 from watermark_lab.removal.inference import Remover, Restoration
-from watermark_lab.tools.detect import detect_page, load_detector
+from watermark_lab.tools.detect import Detection, detect_page, load_detector
 from watermark_lab.tools.pictures import Edited, EditedPage, Pictures, one_or_all
 
 if TYPE_CHECKING:
     from watermark_lab.removal.same_mark import SharedMark
+
+UNSURE = "it may be marked, but that is too doubtful to change it; if it is, give a mask"
+NOTHING_REMOVED = "nothing was found to remove"
+STILL_SEEN = "a mark is still seen"
 
 
 @dataclass
@@ -29,10 +33,15 @@ class PageRemoval(EditedPage):
     method: str | None = None  # "blind", "mask" or "same-mark"; None for a clean picture
     matte: np.ndarray | None = None  # uint8: the opacity of what was removed
     guessed: bool = False  # an opaque part was filled in, not recovered
+    reason: str | None = None  # why a person should look at the result
 
     @property
     def watermarked(self) -> bool:
         return self.method is not None
+
+    @property
+    def review(self) -> bool:
+        return self.reason is not None
 
     @property
     def changed(self) -> bool:
@@ -56,6 +65,14 @@ class Removal(Edited):
     @property
     def matte(self) -> np.ndarray | None:
         return self.pages[0].matte
+
+    @property
+    def reason(self) -> str | None:
+        return next((page.reason for page in self.pages if page.reason), None)
+
+    @property
+    def review(self) -> bool:
+        return self.reason is not None
 
     @property
     def guessed(self) -> bool:
@@ -130,28 +147,41 @@ class RemovalPipeline:
                 name = f"page {picture.page.number}" if picture.page and picture.page.number else "the picture"
                 raise InputError("{} is {} x {}, but the mask is {} x {}".format(name, *size, *self.mask.shape[::-1]))
             boxes = box_around(self.mask)
-            return _painted(picture, self.remover.restore(picture.rgb(), boxes, self.mask), boxes, "mask")
+            return self._checked(picture, self.remover.restore(picture.rgb(), boxes, self.mask), boxes, "mask")
 
         if self.shared_mark and (unblended := self.shared_mark.unblend(picture.rgb())):
             # A picture may carry a mark of its own beside the shared one.
-            boxes = detect_page(self.detector, unblended.pixels).boxes
+            boxes = self._sure_boxes(detect_page(self.detector, unblended.pixels))
             others = boxes[~unblended.covers(boxes)]
             restoration = self.remover.restore(unblended.pixels, others)
             np.maximum(restoration.matte, unblended.matte, out=restoration.matte)
             restoration.guessed |= unblended.guessed
-            return _painted(picture, restoration, np.vstack([unblended.box, others]), "same-mark")
+            return self._checked(picture, restoration, np.vstack([unblended.box, others]), "same-mark")
 
-        boxes = detect_page(self.detector, picture.source).boxes
-        if not len(boxes):
-            picture.release()
-            return PageRemoval(picture, boxes)
-        return _painted(picture, self.remover.restore(picture.rgb(), boxes), boxes, "blind")
+        found = detect_page(self.detector, picture.source)
+        if len(boxes := self._sure_boxes(found)):
+            return self._checked(picture, self.remover.restore(picture.rgb(), boxes), boxes, "blind")
+        picture.release()
+        return (
+            PageRemoval(picture, found.boxes, "blind", reason=UNSURE)
+            if found.watermarked
+            else PageRemoval(picture, boxes)
+        )
 
+    def _sure_boxes(self, found: Detection) -> np.ndarray:
+        return found.boxes[found.scores >= self.detector.removal_threshold]
 
-def _painted(picture: Picture, restoration: Restoration, boxes: np.ndarray, method: str) -> PageRemoval:
-    picture.paint(restoration.pixels)
-    picture.release()
-    return PageRemoval(picture, boxes, method, restoration.matte, restoration.guessed and picture.is_changed)
+    def _checked(self, picture: Picture, restoration: Restoration, boxes: np.ndarray, method: str) -> PageRemoval:
+        """Paints the restoration into the picture, and looks at it again."""
+        picture.paint(restoration.pixels)
+        picture.release()
+        if not picture.is_changed:
+            return PageRemoval(picture, boxes, method, restoration.matte, reason=NOTHING_REMOVED)
+        left = detect_page(self.detector, restoration.pixels).boxes
+        if method == "mask":  # What lies outside it was meant to stay.
+            left = left[box_intersection(left, boxes) > box_area(left) / 2]
+        reason = STILL_SEEN if len(left) else None
+        return PageRemoval(picture, boxes, method, restoration.matte, restoration.guessed, reason)
 
 
 def _read_mask(source: PictureSource) -> np.ndarray:

@@ -19,11 +19,13 @@ from watermark_lab.nn.devices import pad_to_multiple
 from watermark_lab.nn.layers import conv_block, upsample2x
 from watermark_lab.nn.weights import read_weights
 
+SCORE_LIMIT = 1e-4  # how near to 0 and 1 a score may come before it is calibrated
 _TILED = 0.4  # the mean of the `tiled` map from which a picture has one box, whatever else is found
 
 
 class MarkNet(DetectionNetwork):
     size_multiple = 1
+    calibration: Tensor
 
     def __init__(
         self, pretrained: bool | str, width: int, working_side: int, judge: bool = False, global_context: bool = False
@@ -51,6 +53,9 @@ class MarkNet(DetectionNetwork):
         # Stored weights know the RoI head by this name.
         self.judge = RoIHead(width + eighth, 4, STRIDE, 2 * width * global_context) if judge else None
         self.global_context = GlobalContext(2 * width, sixteenth) if global_context else None
+        if global_context:  # calibration.py sets both, so the weights carry them.
+            self.register_buffer("calibration", torch.tensor([1.0, 0.0]))  # the slope and offset of a score's logit
+            self.register_buffer("removal_threshold", self.removal_threshold)
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
         dense, features, context = self._first_stage(image)
@@ -64,10 +69,10 @@ class MarkNet(DetectionNetwork):
         tiled = dense.tiled.sigmoid().mean(dim=(2, 3))
         # One repeat of a tiled mark may score higher than the tiling, and would then suppress it.
         tiled = torch.where(tiled > _TILED, tiled.maximum(scores.amax(dim=1, keepdim=True)), tiled)
-        return {
-            "boxes": torch.cat([whole.expand(image.shape[0], 1, 4), boxes], dim=1),
-            "scores": torch.cat([tiled, scores], dim=1),
-        }
+        scores = torch.cat([tiled, scores], dim=1)
+        if context:
+            scores = (self.calibration[0] * scores.logit(SCORE_LIMIT) + self.calibration[1]).sigmoid()
+        return {"boxes": torch.cat([whole.expand(image.shape[0], 1, 4), boxes], dim=1), "scores": scores}
 
     def losses(self, image: Tensor, boxes: list[Tensor], maps: Tensor) -> dict[str, Tensor]:
         dense, features, context = self._first_stage(image)
