@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint bench install
+.PHONY: run test lint bench install release
 
 run: $(INSTALLED)
 	$(BIN)/python -m watermark_lab task=removal loss=l1+perceptual -m
@@ -20,6 +20,16 @@ bench: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/training.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/prints.py
+
+# Trains both shipped picture models further, calibrates the detector and ships them; see docs/training.md.
+SEED ?= 1
+TIME ?= 00:06:00:00
+release: release-detection release-removal
+
+release-%: $(INSTALLED)
+	$(BIN)/python -m watermark_lab experiment=release_$* data.root=$(SET) weights=shipped seed=$(SEED) \
+		trainer.max_time=$(TIME) hydra.run.dir=outputs/release-$*-$(SEED) $(ARGS)
+	$(BIN)/python -m watermark_lab.suite.ship outputs/release-$*-$(SEED)
 
 install: $(INSTALLED)
 

@@ -8,7 +8,10 @@ from skimage import data
 from watermark_lab.datasets.layouts import SHARES, TILED, Layouts
 from watermark_lab.datasets.mixed import MixedSource
 from watermark_lab.datasets.splitting import split_of
+from watermark_lab.detection.inference import Detector
 from watermark_lab.errors import InputError
+from watermark_lab.images import read_rgb
+from watermark_lab.suite.ship import ship
 
 FOLDERS = {"photos/a": 2, "products/b": 1, "graphics/c": 1}
 
@@ -90,11 +93,26 @@ def test_a_wrong_folder_is_named(root, shares, cause):
         MixedSource(root, shares, {})
 
 
-@pytest.mark.parametrize("task", ["detection", "removal"])
-def test_the_release_recipes_train(task, root, job, tmp_path):
-    folders = ",".join(f"{name}:1" for name in FOLDERS)
+def release(task, root):
+    folders = ",".join(f"{name}:{share}" for name, share in FOLDERS.items())
     own = ["task.canvases=[[64,96]]"] if task == "detection" else ["compile=false", "task.crop=[32,32]"]
     small = ["model.pretrained=false", "model.width=4", "loader.batch_size=2", "data.sizes={val:2,test:2}"]
     data = [f"data.root={root}", "~data.shares", f"+data.shares={{{folders}}}"]
-    metrics = job(tmp_path, f"experiment=release_{task}", "logger=csv", "trainer.max_steps=2", *own, *small, *data)
+    return [f"experiment=release_{task}", "logger=csv", "trainer.max_steps=2", *own, *small, *data]
+
+
+@pytest.mark.parametrize("task", ["detection", "removal"])
+def test_the_release_recipes_train(task, root, job, tmp_path):
+    metrics = job(tmp_path, *release(task, root))
     assert metrics["train/steps"] == 2 and metrics["data/skipped"] == 0
+
+
+def test_a_shipped_detector_is_calibrated_and_flags_few_held_out_pictures(root, source, job, tmp_path):
+    job(tmp_path / "job", *release("detection", root), "data.sizes.val=12")
+    ship(tmp_path / "job", tmp_path)
+    detector = Detector(tmp_path / "detection.safetensors")
+    balanced = detector.find([source.sample("val", index, 0, index % 2).marked for index in range(24)])
+    assert np.mean([found.score for found in balanced]) == pytest.approx(0.5, abs=0.02)
+    held_out = [read_rgb(path) for splits in source.paths.values() for path in splits["val"] + splits["test"]]
+    assert not any(found.watermarked for found in detector.find(held_out))
+    assert detector.network.removal_threshold >= detector.network.threshold > 0

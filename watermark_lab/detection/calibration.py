@@ -1,4 +1,4 @@
-"""Turns a trained detector's scores into probabilities, and sets its thresholds, on pictures that it did not train on."""
+"""Turns a detector's scores into probabilities and sets its thresholds, on held-out pictures."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -17,7 +17,6 @@ from watermark_lab.images import read_rgb
 
 # The shares of clean pictures that may be flagged, and that `remove` may work on.
 FALSE_ALARMS, FALSE_REMOVALS = 0.02, 0.01
-_PAIRS = 600
 _LEAST_PICTURES = 150  # In a smaller folder, one picture would set the threshold.
 
 
@@ -27,7 +26,7 @@ class Calibration(NamedTuple):
     flagged: dict[str, float]  # the share of each folder's held-out pictures
 
 
-def calibrate(network: MarkNet, source: MixedSource, pairs: int = _PAIRS) -> Calibration:
+def calibrate(network: MarkNet, source: MixedSource) -> Calibration:
     """In place, by Platt scaling (Platt, 1999) on as many marked pictures as clean ones.
 
     The thresholds hold for each folder on its own, so that easy pages cannot hide false alarms on photos.
@@ -37,7 +36,7 @@ def calibrate(network: MarkNet, source: MixedSource, pairs: int = _PAIRS) -> Cal
     def scores(pictures: Iterable[np.ndarray]) -> np.ndarray:
         return np.array([detector.find([picture])[0].score for picture in pictures])
 
-    labels = np.arange(2 * pairs) % 2
+    labels = np.arange(2 * source.size("val")) % 2
     raw = scores(source.sample("val", index, 0, marks).marked for index, marks in enumerate(labels.tolist()))
     fitted = LogisticRegression(C=100).fit(logit(raw.clip(SCORE_LIMIT, 1 - SCORE_LIMIT))[:, None], labels)
     network.calibration.mul_(float(fitted.coef_[0, 0])).add_(torch.tensor([0, float(fitted.intercept_[0])]))

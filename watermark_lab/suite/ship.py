@@ -4,10 +4,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from hydra.utils import instantiate
 from omegaconf import OmegaConf
+from torch import Tensor
 
+from watermark_lab.datasets.mixed import MixedSource
+from watermark_lab.detection.calibration import calibrate
+from watermark_lab.detection.models.mark_net import MarkNet
+from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
-from watermark_lab.nn.weights import SHIPPED, read_weights, save_weights
+from watermark_lab.nn.weights import SHIPPED, Spec, build_network, read_weights, save_weights
 from watermark_lab.suite.jobs import read_config
 
 _RECORDED = ("seed", "task", "model", "loss", "data", "optim", "loader", "trainer", "weights", "compile")
@@ -20,8 +26,20 @@ def ship(folder: Path, destination: Path = SHIPPED) -> None:
     spec, state = read_weights(task, folder)
     recorded = _without_places({key: config[key] for key in _RECORDED if key in config} | {"model": spec})
     halved = {name: tensor.half() if tensor.ndim > 1 else tensor for name, tensor in state.items()}
+    if spec.get("global_context"):
+        halved |= _calibrated(spec, halved, config["data"])
     save_weights(destination / f"{task}.safetensors", task, recorded["model"], halved)
     write_text(destination / f"{task}.yaml", OmegaConf.to_yaml(recorded))
+
+
+def _calibrated(spec: Spec, state: dict[str, Tensor], data: dict[str, Any]) -> dict[str, Tensor]:
+    """The detector's buffers that calibration sets."""
+    network, source = build_network("detection", spec, download=False), instantiate(data, _convert_="all")
+    if not (isinstance(network, MarkNet) and isinstance(source, MixedSource)):
+        raise InputError("a detector is calibrated on the set that it was trained on, which must be data=mixed")
+    network.load_state_dict(state)
+    print(calibrate(network, source))
+    return dict(network.named_buffers(recurse=False))
 
 
 def _without_places(node: Any) -> Any:
