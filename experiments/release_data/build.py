@@ -20,7 +20,9 @@ from prose import Prose
 
 from watermark_lab.datasets import wording
 from watermark_lab.datasets.patterns import Lettering
-from watermark_lab.images import find_pictures, upright_size
+from watermark_lab.detection.inference import Detector
+from watermark_lab.files import write_text
+from watermark_lab.images import find_pictures, read_rgb, upright_size
 from watermark_lab.marks.fonts import all_fonts, icons
 
 # The folders of SOURCES, and where their pictures go.
@@ -34,6 +36,7 @@ COPIED = {
 }
 # Pictures that carry a real mark (`marked`), or may (`doubtful`). The list is model-labelled.
 SCREENING = dict(csv.reader(Path(__file__).with_name("screening.csv").read_text().splitlines()))
+_DIFFICULT_SHARE = 0.12
 
 
 def build(sources: Path, out: Path) -> None:
@@ -67,6 +70,16 @@ def build(sources: Path, out: Path) -> None:
     lettering = Lettering(all_fonts(fonts), icons(), wording.LABELS)
     studio = products.Studio(objects, copied["groceries"] + copied["everyday"][::6], drawn_logos, lettering)
     make("products/staged", partial(studio.shoot, 4000))
+    if not (difficult := out / "difficult.txt").exists():
+        write_text(difficult, _difficult(copied["everyday"] + copied["street"], out))
+
+
+def _difficult(photos: list[Path], root: Path) -> str:
+    """Hard negative mining: the clean photos that the shipped detector finds most like marked ones."""
+    detector = Detector()
+    scores = {path: detector.find([read_rgb(path)])[0].score for path in photos}
+    hardest = sorted(photos, key=scores.__getitem__, reverse=True)[: int(_DIFFICULT_SHARE * len(photos))]
+    return "".join(f"{path.relative_to(root)}\n" for path in hardest)
 
 
 def _copy(folders: list[Path], label: str, out: Path) -> None:
