@@ -35,7 +35,9 @@ def test_a_mark_that_is_still_there_is_not_counted_as_removed(tool, marked, shif
 
 def test_a_flagged_picture_is_left_as_it_is_below_the_threshold_for_removal(tool, marked):
     spec, state = read_weights("detection")
-    save_weights(Path("strict.safetensors"), "detection", spec, state | {"removal_threshold": torch.tensor(1.1)})
+    spec = {**spec, "global_context": True}
+    state = build_network("detection", spec).state_dict() | state | {"removal_threshold": torch.tensor(1.1)}
+    save_weights(Path("strict.safetensors"), "detection", spec, state)
     assert detect(marked, weights="strict.safetensors").watermarked
     (row,) = tool("remove a.png --out out --detector-weights strict.safetensors --json").rows
     assert (row["watermarked"], row["changed"], row["review"]) == (True, False, True) and "doubtful" in row["reason"]
