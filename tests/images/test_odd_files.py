@@ -85,7 +85,7 @@ def test_a_bmp_keeps_its_alpha(photo, edit, tmp_path):
 def test_a_lab_tiff_becomes_rgb_without_its_lab_profile(photo, tmp_path):
     profiles = ImageCms.createProfile("sRGB"), ImageCms.createProfile("LAB")
     ImageCms.profileToProfile(photo, *profiles, outputMode="LAB").save(tmp_path / "a.tif")
-    assert notes_of(tmp_path / "a.tif") == ["Lab was converted to RGB"]
+    assert notes_of(tmp_path / "a.tif") == ["not kept: the Lab colour space, which became RGB"]
     write_picture([Picture(tmp_path / "a.tif")], tmp_path / "out.png", as_png=True)
     assert ["icc_profile" in Image.open(tmp_path / name).info for name in ("a.tif", "out.tif", "out.png")] == [1, 0, 0]
 

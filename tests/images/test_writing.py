@@ -92,6 +92,8 @@ def test_a_rotated_portrait_stays_upright_with_its_metadata(photo, metadata, edi
     assert wanted.shape[:2] == photo.size
     with Image.open(out) as image:
         exif = image.getexif()
+        if image.format == "AVIF":  # Pillow spoils the © of a turned one as it reads it, in the source too
+            exif.load(image._decoder.get_info()[4])
         assert exif[ExifTags.Base.Copyright].encode("latin-1") == "© Ada".encode()
         assert exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.LensModel] == "50 mm"
         assert exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitudeRef] == "N"

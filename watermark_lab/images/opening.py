@@ -13,11 +13,11 @@ from typing import IO, cast
 
 import numpy as np
 import pillow_heif
-from PIL import Image, TiffImagePlugin, UnidentifiedImageError
+from PIL import Image, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from watermark_lab.errors import InputError
-from watermark_lab.images import tiff_pages
-from watermark_lab.images.tiff_pages import TiffPage
+from watermark_lab.images.containers import jpeg, tiff
+from watermark_lab.images.containers.tiff import TiffPage
 
 PIXEL_LIMIT = 110_000_000
 PAGE_LIMIT = 5_000
@@ -36,7 +36,7 @@ class Page:
     path: Path
     format: str | None = None  # Pillow's name
     number: int | None = None  # from 1; None in a file of one page
-    position: int | None = None  # the offset of a TIFF's directory, or the index of a frame
+    position: int | None = None  # the offset of a TIFF's directory or a further JPEG, or the index in a HEIF
     content: bytes | None = field(default=None, repr=False)  # the whole file, if it is no longer read from `path`
 
     def __str__(self) -> str:
@@ -106,7 +106,11 @@ def naming_failures(name: object) -> Iterator[None]:
 
 
 def _opened(file: IO[bytes], position: int | None) -> Image.Image:
-    if file.read(4) in TiffImagePlugin.PREFIXES:
+    signature = file.read(4)
+    if signature.startswith(jpeg.START) and position:
+        file.seek(position)
+        return _checked(JpegImagePlugin.JpegImageFile(io.BytesIO(file.read())))
+    if signature in TiffImagePlugin.PREFIXES:
         return _checked(TiffPage(file, position or next(_tiff_pages(file), None)))
     image = Image.open(file, formats=_FORMATS)
     if position is not None:
@@ -120,13 +124,16 @@ def _positions(image: Image.Image, file: IO[bytes]) -> list[int | None]:
         positions += itertools.islice(_tiff_pages(file), PAGE_LIMIT + 1)
     elif image.format == "HEIF":
         positions += sorted(range(cast(pillow_heif.HeifImageFile, image).n_frames), key=lambda i: i != image.tell())
+    elif image.format == "MPO":
+        file.seek(0)
+        positions += [None, *(one.start for one in jpeg.indexed_attachments(file.read()) if one.kind == "view")]
     if len(positions) > PAGE_LIMIT:
         raise ValueError(f"more pages than the limit of {PAGE_LIMIT}")
     return positions or [None]
 
 
 def _tiff_pages(file: IO[bytes]) -> Iterator[int]:
-    return (tags.offset for tags in tiff_pages.directories(file) if tiff_pages.is_page(tags))
+    return (tags.offset for tags in tiff.directories(file) if tiff.is_page(tags))
 
 
 def _checked(image: Image.Image) -> Image.Image:

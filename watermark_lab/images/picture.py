@@ -12,10 +12,11 @@ import numpy as np
 import pillow_heif
 from PIL import AvifImagePlugin, Image, PngImagePlugin
 
+from watermark_lab.images.containers.heif import Container
+from watermark_lab.images.containers.tiff import TiffPage
 from watermark_lab.images.opening import Page, PictureSource, open_still, pages_of
-from watermark_lab.images.orientation import orientation_of, to_upright
+from watermark_lab.images.orientation import orientation_of, to_stored, to_upright
 from watermark_lab.images.reading import as_8_bit, checked_array, cmyk_as_rgb, samples_of
-from watermark_lab.images.tiff_pages import TiffPage
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _PIXELS_AT_ONCE = 1 << 20
@@ -101,6 +102,17 @@ class Picture:
         samples = self.rgb() if self.is_cmyk else self.decoded.samples
         return samples[..., 0] if samples.shape[2] == 1 else samples
 
+    @property
+    def stored(self) -> np.ndarray:
+        """The samples, turned the way that the file's decoder gave them."""
+        return to_stored(self.decoded.samples, self.decoded.orientation)
+
+    @property
+    def stored_changes(self) -> np.ndarray:
+        changed = self.changed
+        assert changed is not None
+        return to_stored(changed, self.decoded.orientation)
+
     def rgb(self) -> np.ndarray:
         """A copy of the colour channels as upright uint8 RGB."""
         return self._rgb_of(self.decoded.samples)
@@ -158,7 +170,7 @@ def _decode(source: PictureSource) -> Decoded:
     if isinstance(source, np.ndarray):
         return Decoded(checked_array(source).copy())
     with open_still(source) as image:
-        samples = _deep_samples(image, source.content if isinstance(source, Page) else None)
+        samples = deep_samples(image, source.content if isinstance(source, Page) else None)
         if samples is None:
             samples = np.array(image) if image.mode == "CMYK" else samples_of(image)
         # Pillow turns a TIFF as it loads it, and the other decoders of 16 bits turn nothing.
@@ -173,13 +185,19 @@ def _decode(source: PictureSource) -> Decoded:
     return Decoded(upright, image.format, image.mode, orientation, info)
 
 
-def _deep_samples(image: Image.Image, content: bytes | None) -> np.ndarray | None:
-    """Decode the files whose 16 bits Pillow cuts to 8."""
+def deep_samples(image: Image.Image, content: bytes | None) -> np.ndarray | None:
+    """Decode the files whose deep samples Pillow cuts to 8 bits."""
     if isinstance(image, TiffPage) and image.needs_tifffile:
         return image.samples_by_tifffile()
     if content and image.format == "HEIF" and image.info["bit_depth"] > 8:
         frames = pillow_heif.open_heif(io.BytesIO(content), convert_hdr_to_8bit=False)
         return np.atleast_3d(np.array(frames[image.tell()]))
+    if content and image.format == "AVIF":
+        container = Container(content)
+        if (bits := container.coded_part(container.primary).bit_depth) > 8:
+            samples = np.atleast_3d(imagecodecs.avif_decode(content))
+            samples <<= 16 - bits
+            return np.bitwise_or(samples, samples >> bits, out=samples)  # so that white stays white
     if content and isinstance(image, PngImagePlugin.PngImageFile) and ";16" in str(image.tile[0].args):
         return np.atleast_3d(imagecodecs.png_decode(content))
     return None

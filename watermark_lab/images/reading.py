@@ -7,9 +7,9 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from watermark_lab.errors import InputError
+from watermark_lab.images.containers.tiff import TiffPage
 from watermark_lab.images.opening import PIXEL_LIMIT, TOO_LARGE, PictureSource, open_still
 from watermark_lab.images.orientation import orientation_of, swaps_axes, to_upright
-from watermark_lab.images.tiff_pages import TiffPage
 
 
 def read_rgb(source: PictureSource, longest_side: int | None = None) -> np.ndarray:

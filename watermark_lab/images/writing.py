@@ -5,27 +5,34 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import atomic
-from watermark_lab.images.formats import gif, jpeg, lossy, png, simple, tiff
+from watermark_lab.images.formats import gif, heif, jpeg, png, simple, tiff, webp
 from watermark_lab.images.picture import Picture
 
-_REWRITERS: dict[str | None, Callable[[Picture, Path], None]] = {
-    "AVIF": lossy.rewrite_avif,
-    "BMP": simple.rewrite_bmp,
-    "GIF": gif.rewrite,
-    "JPEG": jpeg.rewrite,
-    "MPO": jpeg.rewrite,
-    "PNG": png.rewrite,
-    "WEBP": lossy.rewrite_webp,
-}
-_REWRITERS_OF_PAGES: dict[str | None, Callable[[Sequence[Picture], Path], None]] = {
-    "HEIF": lossy.rewrite_heif,
-    "TIFF": tiff.rewrite,
+
+class _Format(NamedTuple):
+    """Both functions take all pages of a file, and name each thing that is not kept."""
+
+    rewrite: Callable[[Sequence[Picture], Path], list[str]]
+    lost_in_conversion: Callable[[Sequence[Picture]], list[str]] = lambda pages: []
+
+
+_FORMATS = {
+    "AVIF": _Format(heif.rewrite, heif.lost_in_conversion),
+    "BMP": _Format(simple.rewrite_bmp, simple.bmp_losses),
+    "GIF": _Format(gif.rewrite, gif.lost_in_conversion),
+    "HEIF": _Format(heif.rewrite, heif.lost_in_conversion),
+    "JPEG": _Format(jpeg.rewrite, jpeg.lost_in_conversion),
+    "MPO": _Format(jpeg.rewrite, jpeg.lost_in_conversion),
+    "PNG": _Format(png.rewrite),
+    "TIFF": _Format(tiff.rewrite, tiff.lost_in_conversion),
+    "WEBP": _Format(webp.rewrite, webp.lost_in_conversion),
 }
 
 
@@ -53,19 +60,17 @@ def write_picture(pages: Sequence[Picture], path: Path, *, as_png: bool = False)
             partials[0].write_bytes(first.content)
             return []
         try:
-            if is_converted:
-                for picture, partial in zip(pages, partials, strict=True):
-                    png.convert(picture, partial)
-                    picture.release()
-            elif file_format in _REWRITERS_OF_PAGES:
-                _REWRITERS_OF_PAGES[file_format](pages, partials[0])
+            if file_format and not is_converted:
+                lost = _FORMATS[file_format].rewrite(pages, partials[0])
             else:
-                _REWRITERS[file_format](first, partials[0])
+                lost = _convert(pages, partials) + (
+                    _FORMATS[file_format].lost_in_conversion(pages) if file_format else []
+                )
         except InputError:
             raise
         except Exception as error:  # the encoders' errors, as for damaged metadata, share no base class
             raise InputError(f"{path}: cannot be written: {error}") from error
-    return _losses(first, is_converted)
+    return [f"not kept: {thing}" for thing in dict.fromkeys(lost)]
 
 
 def write_pixels(pixels: np.ndarray, path: Path) -> None:
@@ -74,19 +79,10 @@ def write_pixels(pixels: np.ndarray, path: Path) -> None:
         Image.fromarray(pixels).save(partial, quality=90, subsampling=0, compress_level=3)
 
 
-def _losses(picture: Picture, is_converted: bool) -> list[str]:
-    decoded = picture.decoded
-    notes = []
-    if decoded.format == "MPO":
-        notes.append("only the main picture in the file was written")
-    if decoded.format == "AVIF" and picture.path and lossy.is_deep_avif(picture.content):
-        notes.append("written with 8 bits a sample")
-    if decoded.format == "JPEG" and picture.path and ("mp" in decoded.info or jpeg.has_trailer(picture.content)):
-        notes.append("what followed the picture in the file, such as a gain map or a motion clip, was not written")
-    if decoded.format == "TIFF" and picture.path and tiff.channel_count(picture) > decoded.samples.shape[2]:
-        notes.append("channels beside colour and transparency were not written")
-    if picture.is_cmyk and is_converted:
-        notes.append("CMYK was converted to RGB")
-    if decoded.mode == "LAB":
-        notes.append("Lab was converted to RGB")
-    return notes
+def _convert(pages: Sequence[Picture], paths: Sequence[Path]) -> list[str]:
+    lost = []
+    for picture, path in zip(pages, paths, strict=True):
+        png.convert(picture, path)
+        lost += ["the CMYK colour space, which became RGB"] * picture.is_cmyk
+        picture.release()
+    return lost

@@ -1,8 +1,10 @@
 """Rewriting a GIF with its XMP and its colour profile, which Pillow neither reads nor writes."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 
+from watermark_lab.images import previews
 from watermark_lab.images.formats.simple import save
 from watermark_lab.images.picture import Picture
 
@@ -11,13 +13,19 @@ _XMP_TRAILER = 258  # bytes, which lead a reader that takes the text for blocks 
 _HEADER = 13
 
 
-def rewrite(picture: Picture, path: Path) -> None:
+def rewrite(pages: Sequence[Picture], path: Path) -> list[str]:
+    (picture,) = pages
     encoded = io.BytesIO()
     save(picture, encoded)
     old, new = picture.content, encoded.getvalue()
     after_palette = _HEADER + (3 * 2 ** ((new[10] & 7) + 1) if new[10] & 0x80 else 0)
-    extensions = _extension(old, _ICC) + _extension(old, _XMP)
+    extensions = _extension(old, _ICC) + previews.clean_xmp(_extension(old, _XMP))
     path.write_bytes(b"GIF89a" + new[6:after_palette] + extensions + new[after_palette:])
+    return []
+
+
+def lost_in_conversion(pages: Sequence[Picture]) -> list[str]:
+    return ["the colour profile"] * (_ICC in pages[0].content)
 
 
 def xmp_of(content: bytes) -> bytes:

@@ -1,78 +1,99 @@
-"""Rewriting a JPEG without a second generation of loss.
-
-Only the 8 x 8 blocks that hold a changed pixel are encoded again, with the file's own quantisation tables. All other
-coefficients, and every metadata segment, are carried over as they are.
-"""
+"""Rewriting a JPEG file with its further views, its gain map and its depth maps."""
 
 from __future__ import annotations
 
-import os
+import io
+from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
-import jpegio
 import numpy as np
+from PIL import Image
 
-from watermark_lab.images.orientation import to_stored
+from watermark_lab.errors import InputError
+from watermark_lab.images.containers import jpeg
+from watermark_lab.images.containers.jpeg import Attachment, Jpeg
+from watermark_lab.images.formats import jpeg_blocks
+from watermark_lab.images.formats.jpeg_metadata import clean_segments, xmp_of
+from watermark_lab.images.gain_maps import UNREADABLE_GAIN_MAP, follow_edit
+from watermark_lab.images.opening import open_still
 from watermark_lab.images.picture import Picture
+from watermark_lab.images.reading import samples_of
 
-_BLOCK = 8
-_YCBCR, _CMYK, _YCCK = 3, 4, 5  # libjpeg's colour spaces
-_TO_YCBCR = np.array(
-    [[0.299, 0.587, 0.114, 0], [-0.168736, -0.331264, 0.5, 128], [0.5, -0.418688, -0.081312, 128]], np.float32
-)
-_DCT = cv2.dct(np.eye(_BLOCK, dtype=np.float32), flags=cv2.DCT_ROWS).T
+_LEFT_OVER = "what followed the picture in the file, such as a motion clip"
 
 
-def rewrite(picture: Picture, path: Path) -> None:
-    assert picture.changed is not None
-    samples = to_stored(picture.decoded.samples, picture.decoded.orientation)
-    changed_bits = np.packbits(to_stored(picture.changed, picture.decoded.orientation), axis=1)
-    path.write_bytes(picture.content)
-    jpeg = jpegio.read(os.fspath(path))
-    unit_height, unit_width = _BLOCK * jpeg.max_v_samp_factor, _BLOCK * jpeg.max_h_samp_factor
-    for row, top in enumerate(range(0, len(samples), unit_height)):
-        changed_band = np.unpackbits(changed_bits[top : top + unit_height], axis=1, count=samples.shape[1])
-        if not changed_band.any():
+def rewrite(pages: Sequence[Picture], path: Path) -> list[str]:
+    first, content = pages[0], pages[0].content
+    views = {picture.page.position: picture for picture in pages if picture.page}
+    main, end = jpeg.parse(content)
+    attachments = jpeg.listed_attachments(content, end, xmp_of(main.metadata))
+    lost = [_LEFT_OVER] * _has_left_over(content, end, attachments)
+
+    kept: list[tuple[Attachment, bytes]] = []
+    for attachment in attachments:
+        if attachment.kind in ("preview", "other"):
             continue
-        padding = [(0, unit_height - len(changed_band)), (0, -samples.shape[1] % unit_width)]
-        planes = _components(np.pad(samples[top : top + unit_height], [*padding, (0, 0)], "edge"), jpeg)
-        changed_band = np.pad(changed_band, padding).astype(np.float32)
-        for index, (component, coefficients) in enumerate(zip(jpeg.comp_info, jpeg.coef_arrays, strict=True)):
-            height = _BLOCK * component.v_samp_factor
-            size = planes.shape[1] * component.h_samp_factor // jpeg.max_h_samp_factor, height
-            _encode_changed_blocks(
-                coefficients[row * height : (row + 1) * height],
-                cv2.resize(planes[..., index], size, interpolation=cv2.INTER_AREA),
-                cv2.resize(changed_band, size, interpolation=cv2.INTER_AREA),
-                jpeg.quant_tables[component.quant_tbl_no],
-            )
-    # The index of further pictures in the file would point past its end.
-    jpeg.markers[:] = [marker for marker in jpeg.markers if not marker["data"].startswith(b"MPF\0")]
-    jpeg.optimize_coding = True  # the source's Huffman tables may lack a code that the new blocks need
-    jpeg.write(os.fspath(path))
+        attached, _ = jpeg.parse(content, attachment.start)
+        if attachment.kind == "gain map" and first.is_changed:
+            try:
+                attached = _edited_gain_map(attached, first)
+            except (InputError, OSError):
+                lost.append(UNREADABLE_GAIN_MAP)
+                continue
+        elif attachment.start in views:
+            attached = _edited(attached, views[attachment.start])
+        attached.metadata = clean_segments(attached.metadata, lost)
+        kept.append((attachment, attached.tobytes()))
+
+    main = _edited(main, first)
+    lengths = {attachment.item: len(attached) for attachment, attached in kept}
+    main.metadata = clean_segments(main.metadata, lost, lambda xmp: _relisted(xmp, lengths))
+    with path.open("wb") as file:
+        file.writelines(jpeg.joined(main, kept))
+    if not jpeg_blocks.KEEPS_BLOCKS:
+        lost.append("the exact pixels away from the mark, which need the package pyjpegio")
+    return lost
 
 
-def has_trailer(content: bytes) -> bool:
-    """Whether the file goes on after the mark that ends a picture."""
-    return not content.rstrip(b"\0\r\n ").endswith(b"\xff\xd9")
+def lost_in_conversion(pages: Sequence[Picture]) -> list[str]:
+    content = pages[0].content
+    main, end = jpeg.parse(content)
+    attachments = jpeg.listed_attachments(content, end, xmp_of(main.metadata))
+    lost = [f"the {one.kind}" for one in attachments if one.kind in ("gain map", "depth map")]
+    clean_segments(main.metadata, lost)
+    return lost + [_LEFT_OVER] * _has_left_over(content, end, attachments)
 
 
-def _components(samples: np.ndarray, jpeg: jpegio.DecompressedJpeg) -> np.ndarray:
-    """Samples in the colour space that the file stores. Adobe's CMYK is stored inverted."""
-    planes = samples.astype(np.float32)
-    if jpeg.jpeg_color_space == _YCBCR:
-        return cv2.transform(planes, _TO_YCBCR)
-    if jpeg.jpeg_color_space == _YCCK:
-        return np.dstack([cv2.transform(planes[..., :3], _TO_YCBCR), 255 - planes[..., 3]])
-    return 255 - planes if jpeg.jpeg_color_space == _CMYK else planes
+def _edited(source: Jpeg, picture: Picture) -> Jpeg:
+    if not picture.is_changed:
+        return source
+    edited = jpeg_blocks.recoded(source, picture.stored, np.packbits(picture.stored_changes, axis=1))
+    picture.release()
+    return edited
 
 
-def _encode_changed_blocks(coefficients: np.ndarray, plane: np.ndarray, changed: np.ndarray, steps: np.ndarray) -> None:
-    height, width = coefficients.shape  # without the blocks that only pad the last unit
+def _edited_gain_map(source: Jpeg, picture: Picture) -> Jpeg:
+    with open_still(Image.open(io.BytesIO(source.tobytes()))) as image:
+        gain = samples_of(image)
+    stale = follow_edit(gain, picture.stored, picture.stored_changes)
+    return jpeg_blocks.recoded(source, gain, np.packbits(stale, axis=1))
 
-    def blocks(values: np.ndarray) -> np.ndarray:
-        return values[:height, :width].reshape(height // _BLOCK, _BLOCK, width // _BLOCK, _BLOCK).swapaxes(1, 2)
 
-    due = blocks(changed).any(axis=(2, 3))
-    blocks(coefficients)[due] = np.round(_DCT @ (blocks(plane)[due] - 128) @ _DCT.T / steps)
+def _relisted(xmp: bytes, lengths: dict[bytes, int]) -> bytes:
+    """The XMP with a directory of only the items in `lengths`, after the main picture's own."""
+    for number, item in enumerate(jpeg.DIRECTORY_ITEM.findall(xmp)):
+        entry = jpeg.with_item_number(item, b"Padding", 0)
+        if number:
+            entry = jpeg.with_item_number(entry, b"Length", lengths[item]) if item in lengths else b""
+        xmp = xmp.replace(item, entry, 1)
+    return xmp
+
+
+def _has_left_over(content: bytes, end: int, attachments: Sequence[Attachment]) -> bool:
+    """Whether anything but padding and known attachments follows the main picture, which stops at `end`."""
+    gaps = []
+    for attachment in attachments:
+        if attachment.kind != "other":
+            gaps.append(content[end : attachment.start])
+            end = jpeg.parse(content, attachment.start)[1]
+    return any(gap.strip(b"\0\xff\r\n ") for gap in [*gaps, content[end:]])

@@ -9,7 +9,9 @@ from typing import Any
 import pillow_heif
 from PIL import ExifTags
 
-from watermark_lab.images.formats import gif, tiff
+from watermark_lab.images import previews
+from watermark_lab.images.containers import heif, jpeg
+from watermark_lab.images.formats import gif, jpeg_metadata, tiff
 from watermark_lab.images.picture import Picture
 
 _IPTC_RESOURCE = 0x0404  # among Photoshop's resources
@@ -37,14 +39,23 @@ def portable_metadata(picture: Picture) -> Metadata:
         info["exif"] = tiff.as_exif(tags)
     if picture.decoded.format == "GIF" and picture.path:
         info["xmp"] = gif.xmp_of(picture.content)
+    if picture.decoded.format in ("JPEG", "MPO") and picture.page:
+        xmp = jpeg_metadata.xmp_of(jpeg.parse(picture.content, picture.page.position or 0)[0].metadata)
+        info["xmp"] = jpeg.DIRECTORY_ITEM.sub(b"", xmp)  # Nothing is attached to a PNG.
+    if picture.decoded.format == "AVIF" and picture.path:
+        container = heif.Container(picture.content)
+        if profile := container.items[container.primary].find(b"colr", b"nclx"):
+            primaries, transfer = struct.unpack_from(">2H", profile, 4)
+            info["nclx_profile"] = {"color_primaries": primaries, "transfer_characteristics": transfer}
+    iptc = iptc and previews.clean_iptc(iptc)
     pillow_heif.set_orientation(info)  # works on any format's EXIF and XMP, and moves no other byte
     comment = info.get("comment")
     dpi = tuple(float(dots) for dots in info.get("dpi", ()))
     return Metadata(
         icc_profile=info.get("icc_profile"),
         colour_codes=_colour_codes(info),
-        exif=(info.get("exif") or b"").removeprefix(b"Exif\0\0"),
-        xmp=info.get("xmp"),
+        exif=previews.clean_exif(info.get("exif") or b"").removeprefix(previews.EXIF_LABEL),
+        xmp=previews.clean_xmp(info.get("xmp") or b""),
         iptc=iptc and struct.pack(">4sHHI", b"8BIM", _IPTC_RESOURCE, 0, len(iptc)) + iptc + b"\0" * (len(iptc) % 2),
         comment=comment.rstrip(b"\0").decode(errors="replace") if isinstance(comment, bytes) else comment,
         dpi=(dpi[0], dpi[1]) if dpi and all(1 < dots < 1e6 for dots in dpi) else None,

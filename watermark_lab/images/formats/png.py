@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from watermark_lab.images.formats.metadata import Metadata, portable_metadata
+from watermark_lab.images.formats.png_metadata import clean_chunk, raw_profile
 from watermark_lab.images.formats.simple import in_source_mode
-from watermark_lab.images.orientation import to_stored
 from watermark_lab.images.picture import Picture
 
 Chunk = tuple[bytes, bytes]
@@ -26,14 +26,19 @@ _COMPRESSION_LEVEL = 4  # on photos, a few percent larger than level 6 at a frac
 _PIXEL_CHUNKS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"bKGD", b"sBIT", b"hIST", b"iDOT"}
 
 
-def rewrite(picture: Picture, path: Path) -> None:
-    decoded = picture.decoded
-    if decoded.mode in ("P", "1"):
+def rewrite(pages: Sequence[Picture], path: Path) -> list[str]:
+    (picture,) = pages
+    if picture.decoded.mode in ("P", "1"):
         encoded = io.BytesIO()
         in_source_mode(picture).save(encoded, "PNG")
     else:
-        encoded = _encoded(to_stored(decoded.samples, decoded.orientation))
-    _write(path, encoded, (chunk for chunk in _chunks(io.BytesIO(picture.content)) if chunk[0] not in _PIXEL_CHUNKS))
+        encoded = _encoded(picture.stored)
+    source = io.BytesIO(picture.content)
+    old = [chunk for chunk in _chunks(source) if chunk[0] not in _PIXEL_CHUNKS]
+    new = [clean_chunk(*chunk) for chunk in old]
+    _write(path, encoded, filter(None, new))
+    lost = [f"the chunk {kind.decode('latin-1')}" for (kind, _), kept in zip(old, new, strict=True) if not kept]
+    return lost + ["what followed the picture in the file"] * bool(source.read().strip(b"\0\r\n "))
 
 
 def convert(picture: Picture, path: Path) -> None:
@@ -73,8 +78,8 @@ def _metadata_chunks(metadata: Metadata) -> Iterator[Chunk]:
         yield b"eXIf", metadata.exif
     if metadata.xmp:
         yield b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + metadata.xmp
-    if metadata.iptc:  # in the form that ExifTool and ImageMagick read
-        yield b"tEXt", b"Raw profile type iptc\0\niptc\n%8d\n%s\n" % (len(metadata.iptc), metadata.iptc.hex().encode())
+    if metadata.iptc:
+        yield b"tEXt", b"Raw profile type iptc\0" + raw_profile(b"iptc", metadata.iptc)
     if metadata.comment:
         yield b"iTXt", b"Comment\0\0\0\0\0" + metadata.comment.encode()
     if metadata.dpi:

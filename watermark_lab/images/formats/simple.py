@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,19 +11,25 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from watermark_lab.images.orientation import to_stored
 from watermark_lab.images.picture import Picture
 from watermark_lab.images.reading import as_image
 
+_BMP_COLOUR_SPACE = slice(70, 74)
 _PALETTE_SIZE = 256
 _COLOURS_AT_ONCE = 4096
 
 
-def rewrite_bmp(picture: Picture, path: Path) -> None:
+def rewrite_bmp(pages: Sequence[Picture], path: Path) -> list[str]:
+    (picture,) = pages
     if picture.decoded.mode == "RGBA":  # Pillow's header would declare the fourth byte unused.
         path.write_bytes(cv2.imencode(".bmp", cv2.cvtColor(picture.decoded.samples, cv2.COLOR_RGBA2BGRA))[1].tobytes())
     else:
         save(picture, path)
+    return bmp_losses(pages)
+
+
+def bmp_losses(pages: Sequence[Picture]) -> list[str]:
+    return ["the colour profile"] * (pages[0].content[_BMP_COLOUR_SPACE] == b"DEBM")  # "embedded", backwards
 
 
 def save(picture: Picture, target: Path | BinaryIO) -> None:
@@ -32,9 +39,7 @@ def save(picture: Picture, target: Path | BinaryIO) -> None:
 
 def in_source_mode(picture: Picture) -> Image.Image:
     """The picture as its file stores it."""
-    assert picture.changed is not None
-    samples = to_stored(picture.decoded.samples, picture.decoded.orientation)
-    changed = to_stored(picture.changed, picture.decoded.orientation)
+    samples, changed = picture.stored, picture.stored_changes
     if picture.decoded.mode == "P":
         with Image.open(io.BytesIO(picture.content)) as original:
             return _in_palette(original, samples, changed)

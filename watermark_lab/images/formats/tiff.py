@@ -16,10 +16,11 @@ from PIL import TiffTags
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
+from watermark_lab.images import previews
+from watermark_lab.images.containers.tiff import TiffPage, directories, header_of, is_preview
 from watermark_lab.images.formats import exif
 from watermark_lab.images.orientation import upright_xmp
 from watermark_lab.images.picture import Picture
-from watermark_lab.images.tiff_pages import TiffPage, header_of
 
 Block = bytes | memoryview
 
@@ -30,12 +31,13 @@ _LAYOUT_TAGS = {
     *(256, 257, 258, 259, 262, 266, 273, 274, 277, 278, 279, 280, 281, 284, 292, 293, 317, 320),
     *(322, 323, 324, 325, 338, 339, 340, 341, 347, 529, 530, 531, 532),
 }
-# Pointers into the old file, and Photoshop's layers, which show the old pixels.
-_DROPPED_TAGS = {288, 289, 330, 400, *range(512, 522), 37724}
+_LAYERS, _CREDENTIALS = 37724, 52545
+# Pointers into the old file, and what shows the old pixels.
+_DROPPED_TAGS = {288, 289, 330, 400, *range(512, 522), _LAYERS, _CREDENTIALS}
 _BLOB_TAGS = (Tag.XMLPacket, Tag.InterColorProfile, Tag.ImageResources)
 
 
-def rewrite(pages: Sequence[Picture], path: Path) -> None:
+def rewrite(pages: Sequence[Picture], path: Path) -> list[str]:
     header = header_of(io.BytesIO(pages[0].content))
     word = len(header) // 2
     with path.open("wb") as file:
@@ -53,6 +55,11 @@ def rewrite(pages: Sequence[Picture], path: Path) -> None:
             file.write(tags.tobytes(start))
             file.writelines(blocks)
             link = start + (2 + 12 * len(tags) if word == 4 else 8 + 20 * len(tags))
+    return _lost([picture for picture in pages if picture.is_changed]) + _lost_images(pages)
+
+
+def lost_in_conversion(pages: Sequence[Picture]) -> list[str]:
+    return _lost(pages) + _lost_images(pages)
 
 
 def descriptive_tags(picture: Picture, header: bytes = _PLAIN_HEADER) -> ImageFileDirectory_v2:
@@ -65,18 +72,34 @@ def descriptive_tags(picture: Picture, header: bytes = _PLAIN_HEADER) -> ImageFi
             tags[tag] = exif.directory(image.getexif(), tag)
         elif tag == Tag.IPTCNAA:  # bytes, though Photoshop declares them as 32-bit numbers
             tags.tagtype[tag] = TiffTags.UNDEFINED
-            tags[tag] = image.tag_v2._tagdata[tag]
+            tags[tag] = previews.clean_iptc(image.tag_v2._tagdata[tag])
         elif tag == Tag.XMLPacket:
             tags.tagtype[tag] = TiffTags.BYTE
-            tags[tag] = image.info["xmp"]
+            tags[tag] = previews.clean_xmp(image.info["xmp"])
+        elif tag == Tag.ImageResources:
+            tags.tagtype[tag] = TiffTags.BYTE
+            tags[tag] = previews.clean_photoshop(image.tag_v2._tagdata[tag])
         else:
             tags.tagtype[tag] = image.tag_v2.tagtype[tag]
             tags[tag] = exif.as_written(image.tag_v2[tag])
     return tags
 
 
-def channel_count(picture: Picture) -> int:
-    return int(_opened(picture).tag_v2.get(Tag.SamplesPerPixel, 1))
+def _lost(encoded_pages: Sequence[Picture]) -> list[str]:
+    lost = []
+    for image in map(_opened, encoded_pages):
+        channels = image.tag_v2.get(Tag.SamplesPerPixel, 1)
+        lost += ["channels beside colour and transparency"] * (channels > len(image.getbands()))
+        lost += ["Photoshop's layers"] * (_LAYERS in image.tag_v2)
+        lost += ["the Lab colour space, which became RGB"] * (image.mode == "LAB")
+        lost += [previews.CREDENTIALS] * (_CREDENTIALS in image.tag_v2)
+    return lost
+
+
+def _lost_images(pages: Sequence[Picture]) -> list[str]:
+    images = [tags for tags in directories(io.BytesIO(pages[0].content)) if not is_preview(tags)]
+    has_sub_images = any(Tag.SubIFDs in tags for tags in images)
+    return ["a transparency mask"] * (len(images) > len(pages)) + ["the sub-images of a page"] * has_sub_images
 
 
 def _opened(picture: Picture) -> TiffPage:
@@ -90,7 +113,7 @@ def _copy_pixels(picture: Picture, tags: ImageFileDirectory_v2) -> list[Block]:
     offsets, lengths = (source.get(tag) for tag in _pointer_tags(source))
     if picture.is_changed or not (offsets and lengths) or source.get(Tag.Compression) == _OLD_JPEG:
         return []
-    for tag in source.keys() & _LAYOUT_TAGS:
+    for tag in source.keys() & {*_LAYOUT_TAGS, _LAYERS}:
         tags.tagtype[tag], tags[tag] = source.tagtype[tag], source[tag]
     content = memoryview(picture.content)
     return [content[offset : offset + length] for offset, length in zip(offsets, lengths, strict=True)]

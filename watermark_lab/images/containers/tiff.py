@@ -11,8 +11,8 @@ import numpy as np
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
-_PREVIEW_OR_MASK = 0b101  # bits of NewSubfileType
-_OLD_STYLE_PREVIEW = 2
+_REDUCED, _MASK = 0b001, 0b100  # bits of NewSubfileType
+_OLD_STYLE_REDUCED = 2
 _WHITE_IS_ZERO, _CMYK = 0, 5
 _COLOUR_CHANNELS = {_WHITE_IS_ZERO: 1, 1: 1, 2: 3, _CMYK: 4}  # by photometric interpretation
 _UNSIGNED, _SEPARATE_PLANES = 1, 2
@@ -33,9 +33,13 @@ def directories(file: IO[bytes]) -> Iterator[ImageFileDirectory_v2]:
         offset = tags.next
 
 
+def is_preview(tags: ImageFileDirectory_v2) -> bool:
+    """A thumbnail, or a level of a pyramid."""
+    return bool(tags.get(Tag.NewSubfileType, 0) & _REDUCED) or tags.get(Tag.SubfileType) == _OLD_STYLE_REDUCED
+
+
 def is_page(tags: ImageFileDirectory_v2) -> bool:
-    """Unlike a thumbnail, a level of a pyramid or a transparency mask."""
-    return not tags.get(Tag.NewSubfileType, 0) & _PREVIEW_OR_MASK and tags.get(Tag.SubfileType) != _OLD_STYLE_PREVIEW
+    return not is_preview(tags) and not tags.get(Tag.NewSubfileType, 0) & _MASK
 
 
 def header_of(file: IO[bytes]) -> bytes:
