@@ -6,11 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from watermark_lab.cli.jobs import Batch, Outputs
+from watermark_lab.cli.batch import Batch, Outcome, Outputs, run_in_groups
 from watermark_lab.cli.main import COMMANDS, main
 
 
@@ -143,6 +144,47 @@ def test_resume_takes_a_line_that_was_cut_off_and_paths_spelt_in_full(stamp):
     Path("done.jsonl").write_text('{"path": "in/a.jpg", "score": 0}\n\n{"path": "in/d{"path": "x"}\n{"pa')
     jobs = Batch([Path("in").absolute()], resume=Path("done.jsonl")).jobs()
     assert [job.path.name for job in jobs] == ["b.png", "c.webp"]
+
+
+def test_read_resumes_with_the_photos_that_gave_no_code_and_still_exits_1(stamp):
+    lines = [("a.jpg", '"bits": ["01"]'), ("deep/b.png", '"bits": null'), ("deep/c.webp", '"error": "cut"')]
+    Path("done.jsonl").write_text("".join(f'{{"path": "in/{name}", {rest}}}\n' for name, rest in lines))
+    done = CliRunner().invoke(main, "read in --json --resume done.jsonl")
+    assert [json.loads(row)["path"] for row in done.stdout.splitlines()] == ["in/deep/b.png", "in/deep/c.webp"]
+    assert done.exit_code == 1
+    Path("done.jsonl").write_text('{"path": "in/a.jpg", "watermarked": false}\n')
+    assert CliRunner().invoke(main, "read in --resume done.jsonl").exit_code == 2
+
+
+@pytest.mark.parametrize("step", ["load", "infer", "finish"])
+def test_an_unexpected_error_fails_only_its_picture(stamp, capsys, step):
+    def passed(name, path):
+        if name == step and path.name == "b.png":
+            raise ZeroDivisionError("in a\nlibrary")
+        return path
+
+    with pytest.raises(click.exceptions.Exit):
+        run_in_groups(
+            Batch([Path("in")]),
+            lambda job: passed("load", job.path),
+            lambda paths: [passed("infer", path) for path in paths],
+            lambda job, _, answer: Outcome({}, passed("finish", answer).name),
+            group_size=8,
+            as_json=False,
+        )
+    printed = capsys.readouterr()
+    assert printed.out == "in/a.jpg: a.jpg\nin/deep/c.webp: c.webp\n"
+    assert "in/deep/b.png: unexpected ZeroDivisionError: in a library" in printed.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it refuses such names")
+def test_a_file_name_cannot_command_the_terminal(stamp):
+    name = "\x1b]0;title\x07\x9b2J\r\n\u202eé"
+    picture(f"odd/{name}.jpg")
+    Path(f"odd/{name}.png").touch()
+    calls = [["odd", "--out", "out"], ["odd", "--out", "out", "--logo", name], ["odd", "--out", "out", f"--{name}"]]
+    shown = [CliRunner().invoke(main, ["stamp", "--text", "Ada", *call], color=True).output for call in calls]
+    assert all(r"\x1b]0;title\x07\x9b2J\r\n\u202eé" in text and text.replace("\n", "").isprintable() for text in shown)
 
 
 def test_previews_of_pictures_with_one_stem_get_two_names(stamp):

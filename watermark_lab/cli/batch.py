@@ -1,7 +1,7 @@
 """The loop over PATH... that the commands share: progress, printing and the exit status.
 
 A command builds a `Batch`, loads its model, and hands `run` a function from `Job` to `Outcome`.
-An InputError or OSError from that function fails the one input, and the rest go on.
+Any error from that function fails the one input, and the rest go on.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import sys
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -22,7 +23,7 @@ from tqdm import tqdm
 
 from watermark_lab.cli.jobs import Batch, Job, Outputs
 from watermark_lab.cli.main import describe
-from watermark_lab.errors import InputError
+from watermark_lab.cli.terminal import printable
 
 __all__ = ["Batch", "Job", "Outcome", "Outputs", "load_each", "progress_bar", "run", "run_in_groups", "say"]
 
@@ -38,6 +39,7 @@ class Outcome:
     summary: str  # printed after the path without --json
     tally: str = "done"  # the heading under which the closing line counts it
     succeeded: bool = True  # False makes the exit status 1
+    details: Sequence[str] = ()  # further lines after the summary
 
 
 def run(batch: Batch, handle: Callable[[Job], Outcome], *, as_json: bool) -> None:
@@ -56,19 +58,21 @@ def run_in_groups(
 ) -> None:
     """Like `run`, but threads `load` the next group while `infer` takes this one in one call."""
 
-    def finish_with(value: Value, answer: Answer, job: Job) -> Outcome:
-        return finish(job, value, answer)
+    def finish_with(value: Value, answer: Answer | None, job: Job) -> Outcome:
+        return finish(job, value, infer([value])[0] if answer is None else answer)
 
     def outcomes() -> Iterator[tuple[Job, Outcome]]:
         loading = _load_ahead(batch, load, group_size)
         while group := list(itertools.islice(loading, group_size)):
             loaded = [value for _, value in group if not isinstance(value, Outcome)]
-            answers = iter(infer(loaded) if loaded else ())
+            answers: Iterator[Answer] = iter(())
+            with suppress(Exception):  # Each is then tried alone, so that only the one at fault fails.
+                answers = iter(infer(loaded) if loaded else ())
             for job, value in group:
                 if isinstance(value, Outcome):
                     yield job, value
                 else:
-                    yield job, _attempt(batch, job, partial(finish_with, value, next(answers)))
+                    yield job, _attempt(batch, job, partial(finish_with, value, next(answers, None)))
 
     _report(batch, outcomes(), as_json)
 
@@ -92,7 +96,7 @@ def load_each(batch: Batch, load: Callable[[Job], Value], failures: list[Job], *
 
 def say(message: str) -> None:
     """Print a message on standard error, above the progress bar."""
-    tqdm.write(click.format_filename(message), file=sys.stderr)
+    tqdm.write(printable(message), file=sys.stderr)
 
 
 def _load_ahead(batch: Batch, load: Callable[[Job], Value], ahead: int) -> Iterator[tuple[Job, Value | Outcome]]:
@@ -113,11 +117,11 @@ def _attempt(batch: Batch, job: Job, step: Callable[[Job], Value]) -> Value | Ou
         return Outcome({"output": str(job.kept), "skipped": True}, "done before", "skipped")
     try:
         return step(job)
-    except (InputError, OSError) as error:
+    except Exception as error:  # One odd picture must not cost the rest of a long run.
         return _failure(job, error)
 
 
-def _failure(job: Job, error: InputError | OSError) -> Outcome:
+def _failure(job: Job, error: Exception) -> Outcome:
     cause = describe(error).removeprefix(f"{job.path}: ")
     return Outcome({"error": cause}, cause, "failed", succeeded=False)
 
@@ -141,7 +145,7 @@ def _report(batch: Batch, outcomes: Iterable[tuple[Job, Outcome]], as_json: bool
 
 
 def _print(job: Job, outcome: Outcome, as_json: bool) -> None:
-    line = click.format_filename(f"{job.path}: {outcome.summary}")
+    line = printable(f"{job.path}: {outcome.summary}")
     has_failed = "error" in outcome.record
     if has_failed:
         say(line)
@@ -149,4 +153,4 @@ def _print(job: Job, outcome: Outcome, as_json: bool) -> None:
         if as_json:
             click.echo(json.dumps({"path": str(job.path), **outcome.record}))
         elif not has_failed:
-            click.echo(line)
+            click.echo("\n".join([line, *map(printable, outcome.details)]))

@@ -47,16 +47,21 @@ class Job:
 
 @dataclass(frozen=True)
 class Batch:
-    """The inputs of one call. `resume` is the JSON output of an earlier one."""
+    """The inputs of one call.
+
+    `resume` is the JSON output of an earlier one. Its inputs are skipped, unless their line has an error or a null
+    `answer_key`: those are tried again, so that the exit status still tells of them.
+    """
 
     paths: Sequence[Path]
     outputs: Outputs | None = None
     shard: tuple[int, int] = (1, 1)
     resume: Path | None = None
+    answer_key: str = "path"
 
     def jobs(self) -> Iterator[Job]:
         answered = Ledger()
-        for path in _answered_paths(self.resume) if self.resume else ():
+        for path in _answered_paths(self.resume, self.answer_key) if self.resume else ():
             answered.claim(_spelt(path), path)
         placer = _Placer(self.outputs, self._guard) if self.outputs else None
         for job, relative in self._inputs(self.outputs.folder if self.outputs else None):
@@ -128,14 +133,14 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # Path.resolve raises for a link that leads in a circle.
 
 
-def _answered_paths(json_lines: Path) -> Iterator[Path]:
+def _answered_paths(json_lines: Path, answer_key: str) -> Iterator[Path]:
     with json_lines.open("rb") as lines:
         for number, line in enumerate(lines, start=1):
             try:
                 record = json.loads(line)
-                if "error" not in record:
+                if "error" not in record and record[answer_key] is not None:
                     yield Path(record["path"])
             except (ValueError, KeyError, TypeError) as error:
                 if line.isspace() or (line.startswith(b'{"path"'[: len(line)]) and isinstance(error, ValueError)):
                     continue  # An earlier run was stopped as it wrote this line.
-                raise InputError(f"{json_lines}: line {number} is not --json output") from error
+                raise InputError(f"{json_lines}: line {number} is not this command's --json output") from error

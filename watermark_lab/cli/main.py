@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from watermark_lab.cli.terminal import printable
 from watermark_lab.errors import InputError
 
 # The command NAME is `command` in cli/NAME.py, imported only when it is called.
@@ -53,13 +54,20 @@ class LazyGroup(click.Group):
         except (InputError, OSError) as error:
             if isinstance(error, OSError) and error.errno == errno.EPIPE:
                 raise  # as in `| head`, which click ends quietly
-            raise WrongCall(describe(error)) from error
+            raise WrongCall(printable(describe(error))) from error
+        except click.UsageError as error:  # which may quote a file's name that the shell put in
+            lines = error.format_message().expandtabs().split("\n")
+            raise click.UsageError("\n".join(map(printable, lines)), error.ctx) from error
 
 
-def describe(error: InputError | OSError) -> str:
+def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return str(error)
+    if isinstance(error, InputError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for it"
+    return f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -66,9 +66,8 @@ def command(
             advice = f"no code; {reading.advice}"
             return Outcome(record | {"advice": reading.advice}, advice, "without a code", succeeded=False)
         if reading.text is None:
-            return Outcome(record, "\n".join(["", *reading.bits]), "read")
-        # A stranger's print must not send control characters to the terminal.
+            return Outcome(record, "", "read", details=reading.bits)
         return Outcome(record, reading.text if reading.text.isprintable() else repr(reading.text), "read")
 
     outputs = Outputs(draw, ".jpg", overwrite, extras=True) if draw else None
-    run(Batch(paths, outputs, shard, resume), handle, as_json=as_json)
+    run(Batch(paths, outputs, shard, resume, answer_key="bits"), handle, as_json=as_json)

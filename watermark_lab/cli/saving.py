@@ -11,14 +11,16 @@ from watermark_lab.errors import InputError
 from watermark_lab.images import Picture, output_paths, write_picture
 
 
-def save_result(job: Job, pages: Sequence[Picture], file_format: str | None) -> list[str]:
+def save_result(
+    job: Job, pages: Sequence[Picture], file_format: str | None, check: Callable[[Path], None] | None = None
+) -> list[str]:
     """Returns the notes for the job's line."""
     assert job.output
     further = output_paths(pages, job.output, as_png=file_format == "png")[1:]
     for path in further:
         if not job.claim(path):
             raise InputError(f"{path} exists; --overwrite replaces it")
-    notes = write_picture(pages, job.output, as_png=file_format == "png")
+    notes = write_picture(pages, job.output, as_png=file_format == "png", check=check)
     if further:
         notes.append(f"a PNG holds one page, so each of the {len(pages)} has its own file, up to {further[-1].name}")
     return notes

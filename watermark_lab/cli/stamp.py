@@ -45,7 +45,8 @@ def command(
     style, artwork = Style(**style_options), Mark(logo, text, colour, font).artwork()
 
     def handle(job: Job) -> Outcome:
-        notes = save_result(job, stamp_one(job.path, artwork, style).pictures, file_format)
+        stamped = stamp_one(job.path, artwork, style)
+        notes = save_result(job, stamped.pictures, file_format, stamped.check_written)
         return Outcome({"output": str(job.output), "notes": notes}, "; ".join(["stamped", *notes]), "stamped")
 
     outputs = Outputs(out, file_format and f".{file_format}", overwrite, spared=logo)

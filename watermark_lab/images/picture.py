@@ -45,6 +45,7 @@ class Picture:
         self.page = source if isinstance(source, Page) else None
         self.path = self.page.path if self.page else None
         self._changed_bits: np.ndarray | None = None  # packed, since rewriting a huge JPEG leaves no memory to spare
+        self.largest_change = 0  # by `paint`, in 255ths
         self._changed_samples: np.ndarray | None = None  # what `release` has put by
         self._decoded = None if self.page else _decode(source)
 
@@ -125,8 +126,9 @@ class Picture:
         for top in range(0, len(samples), rows):
             band, after = samples[top : top + rows], rgb[top : top + rows]
             before = self._rgb_of(band)
-            if not cv2.norm(before, after, cv2.NORM_INF):
+            if not (change := cv2.norm(before, after, cv2.NORM_INF)):
                 continue
+            self.largest_change = max(self.largest_change, round(change))
             differs = cv2.inRange(cv2.absdiff(before, after), (0, 0, 0), (0, 0, 0)) == 0
             if self._has_alpha:
                 differs &= band[..., -1] > 0

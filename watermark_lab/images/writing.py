@@ -46,10 +46,13 @@ def output_paths(pages: Sequence[Picture], path: Path, *, as_png: bool) -> list[
     return [page_path(path, number) for number in range(1, len(pages) + 1)] if as_png else [path]
 
 
-def write_picture(pages: Sequence[Picture], path: Path, *, as_png: bool = False) -> list[str]:
+def write_picture(
+    pages: Sequence[Picture], path: Path, *, as_png: bool = False, check: Callable[[Path], None] | None = None
+) -> list[str]:
     """Write all pages of a file atomically, in its format or as PNG. Returns a note on each thing that was not kept.
 
     A file that is unchanged and keeps its format is copied byte for byte. A picture without a file is always PNG.
+    `check` sees a rewritten file before it appears, and may refuse it by raising.
     """
     first = pages[0]
     file_format = first.page.format if first.page else None
@@ -70,6 +73,8 @@ def write_picture(pages: Sequence[Picture], path: Path, *, as_png: bool = False)
             raise
         except Exception as error:  # the encoders' errors, as for damaged metadata, share no base class
             raise InputError(f"{path}: cannot be written: {error}") from error
+        if check and not is_converted:
+            check(partials[0])
     return [f"not kept: {thing}" for thing in dict.fromkeys(lost)]
 
 

@@ -17,6 +17,7 @@ from watermark_lab.stamping.style import ANCHORS, Style
 
 _MARGIN = 0.025  # of the shorter side
 _OVERLAY_PIXELS = 16_000_000  # a larger overlay is drawn at this size and enlarged, to bound memory
+_OVERLAY_SIDE = 30_000  # and so is a longer one: OpenCV warps nothing past 32,767 pixels, with the border
 _BAND_ROWS = 256
 
 
@@ -26,8 +27,8 @@ def lay_mark(pixels: np.ndarray, artwork: Artwork, style: Style, icc_profile: by
     rng = _generator_for(pixels if is_random else pixels[:1], style.seed)  # hashing takes as long as decoding
     height, width = pixels.shape[:2]
     side = _mark_side(artwork, style, width, height)
-    area = width * height if style.tile else np.prod(_turned_size(artwork, style.degrees) * side)
-    zoom = max(1.0, math.sqrt(area / _OVERLAY_PIXELS))
+    extent = (width, height) if style.tile else _turned_size(artwork, style.degrees) * side
+    zoom = max(1.0, math.sqrt(math.prod(extent) / _OVERLAY_PIXELS), max(extent) / _OVERLAY_SIDE)
 
     mark = artwork.layer(max(1, round(side / zoom)), icc_profile)
     if style.tile:

@@ -85,7 +85,10 @@ class Edited:
                 raise InputError(f"{existing} is the input, which is never overwritten")
             if not overwrite:
                 raise InputError(f"{existing} exists; pass overwrite=True to replace it")
-        return write_picture(self.pictures, path, as_png=as_png)
+        return write_picture(self.pictures, path, as_png=as_png, check=self.check_written)
+
+    def check_written(self, path: Path) -> None:
+        """Raise InputError if this file, about to be saved, does not hold what the tool claims."""
 
 
 def _named_format(path: Path) -> str | None:

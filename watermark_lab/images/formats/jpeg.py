@@ -33,10 +33,10 @@ def rewrite(pages: Sequence[Picture], path: Path) -> list[str]:
     for attachment in attachments:
         if attachment.kind in ("preview", "other"):
             continue
-        attached, _ = jpeg.parse(content, attachment.start)
+        attached, stop = jpeg.parse(content, attachment.start)
         if attachment.kind == "gain map" and first.is_changed:
             try:
-                attached = _edited_gain_map(attached, first)
+                attached = _edited_gain_map(content[attachment.start : stop], first)
             except (InputError, OSError):
                 lost.append(UNREADABLE_GAIN_MAP)
                 continue
@@ -72,11 +72,11 @@ def _edited(source: Jpeg, picture: Picture) -> Jpeg:
     return edited
 
 
-def _edited_gain_map(source: Jpeg, picture: Picture) -> Jpeg:
-    with open_still(Image.open(io.BytesIO(source.tobytes()))) as image:
+def _edited_gain_map(content: bytes, picture: Picture) -> Jpeg:
+    with open_still(Image.open(io.BytesIO(content))) as image:
         gain = samples_of(image)
     stale = follow_edit(gain, picture.stored, picture.stored_changes)
-    return jpeg_blocks.recoded(source, gain, np.packbits(stale, axis=1))
+    return jpeg_blocks.recoded(jpeg.parse(content)[0], gain, np.packbits(stale, axis=1))
 
 
 def _relisted(xmp: bytes, lengths: dict[bytes, int]) -> bytes:
