@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from watermark_lab.cli import options
+from watermark_lab.cli.terminal import printable
 
 
 @click.command("export")
@@ -19,4 +20,4 @@ def command(task: str, out: Path, weights: Path | None, overwrite: bool) -> None
     from watermark_lab.tools.export import export
 
     difference = export(task, out, weights=weights, overwrite=overwrite)
-    click.echo(f"{click.format_filename(out)}: differs from torch by at most {difference:.1e}")
+    click.echo(f"{printable(out)}: differs from torch by at most {difference:.1e}")
