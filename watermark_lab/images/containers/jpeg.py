@@ -68,6 +68,11 @@ def parse(content: bytes, start: int = 0) -> tuple[Jpeg, int]:
     return jpeg, end
 
 
+def coding_of(content: bytes) -> bytes:
+    """The tables and scans of a file straight from libjpeg, which puts all metadata first. Faster than `parse`."""
+    return content[next(begin for marker, begin, _ in _header(content, 0) if not _is_metadata(marker)) : -2]
+
+
 def end_of_picture(content: bytes, start: int) -> int | None:
     """Where the JPEG at `start` ends or is cut off. None if the bytes there only happen to begin like one."""
     seen, end = set(), start + 2

@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-from watermark_lab.images.containers.jpeg import APP14, Jpeg, parse
+from watermark_lab.images.containers.jpeg import APP14, Jpeg, coding_of, parse
 
 if TYPE_CHECKING:
     import jpegio
@@ -39,13 +39,14 @@ def recoded(source: Jpeg, samples: np.ndarray, changed_bits: np.ndarray) -> Jpeg
     import jpegio
 
     with tempfile.TemporaryDirectory(dir=_ascii_folder()) as folder:
-        (path := Path(folder, "picture.jpg")).write_bytes(source.tobytes())
-        jpeg = jpegio.read(os.fspath(path))
+        old, new = Path(folder, "old.jpg"), Path(folder, "new.jpg")  # Overwriting one file would wait for the disk.
+        old.write_bytes(source.tobytes())
+        jpeg = jpegio.read(os.fspath(old))
         _encode_changes(jpeg, samples, changed_bits)
         jpeg.optimize_coding = True  # the source's Huffman tables may lack a code that the new blocks need
-        jpeg.write(os.fspath(path))
+        jpeg.write(os.fspath(new))
         del jpeg  # the largest thing in memory
-        return Jpeg(source.metadata, parse(path.read_bytes())[0].coding)
+        return Jpeg(source.metadata, [coding_of(new.read_bytes())])
 
 
 def _ascii_folder() -> str | None:
