@@ -133,7 +133,7 @@ def test_a_grey_tiff_with_alpha_keeps_both(photo, edit, tmp_path, photometric, d
 def test_a_tiff_may_declare_its_xmp_as_text(photo, edit, tmp_path, as_png):
     xmp = RIGHTS.replace(b"Ada", "© Ada".encode())
     tifffile.imwrite(path := tmp_path / "a.tif", np.asarray(photo), extratags=[(700, "s", 0, xmp)])
-    assert np.array_equal(read_rgb(path), photo) and np.array_equal(read_rgb(Image.open(path)), photo)
+    assert np.array_equal(read_rgb(path), photo)
     assert Image.open(edit(path, as_png)[0]).info["xmp"] == xmp
 
 

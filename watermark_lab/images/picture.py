@@ -10,7 +10,7 @@ import cv2
 import imagecodecs
 import numpy as np
 import pillow_heif
-from PIL import AvifImagePlugin, Image, PngImagePlugin
+from PIL import Image, PngImagePlugin
 
 from watermark_lab.images.containers.heif import Container
 from watermark_lab.images.containers.tiff import TiffPage
@@ -180,8 +180,6 @@ def _decode(source: PictureSource) -> Decoded:
     upright = np.ascontiguousarray(to_upright(samples, orientation))
     info = {str(key): value for key, value in image.info.items()}
     info.pop("depth_images", None)  # handles into libheif, which cannot be pickled
-    if isinstance(image, AvifImagePlugin.AvifImageFile):
-        info["exif"] = image._decoder.get_info()[4]  # Pillow's own copy may be rewritten, and then has lost its ©
     if image.mode == "LAB":
         info.pop("icc_profile", None)  # The samples are sRGB now.
     return Decoded(upright, image.format, image.mode, orientation, info)

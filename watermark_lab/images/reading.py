@@ -42,9 +42,9 @@ def upright_size(source: PictureSource) -> tuple[int, int]:
         return width, height
     with open_still(source) as image:
         width, height = image.size
-        # Pillow gives the size of a TIFF upright already, if a tag of its own turns it.
-        is_turned = ExifTags.Base.Orientation not in getattr(image, "tag_v2", ()) and swaps_axes(orientation_of(image))
-        return (height, width) if is_turned else (width, height)
+        if isinstance(image, TiffPage):  # whose size Pillow may have turned already
+            width, height = image.tag_v2[ExifTags.Base.ImageWidth], image.tag_v2[ExifTags.Base.ImageLength]
+        return (height, width) if swaps_axes(orientation_of(image)) else (width, height)
 
 
 def samples_of(image: Image.Image) -> np.ndarray:

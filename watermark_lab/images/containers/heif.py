@@ -40,6 +40,11 @@ class Item:
         )
 
     @property
+    def exif(self) -> bytes:
+        """Of an Exif item, from its TIFF header on."""
+        return self.data[4 + int.from_bytes(self.data[:4]) :]
+
+    @property
     def bit_depth(self) -> int:
         """Of a coded picture or tile."""
         if av1 := self.find(b"av1C"):

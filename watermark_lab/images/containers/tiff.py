@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator
 from typing import IO, Any, cast
 
 import cv2
 import numpy as np
+from PIL import TiffTags
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
@@ -61,8 +61,10 @@ class TiffPage(TiffImageFile):
 
     def _setup(self) -> None:
         tags = self.tag_v2
-        if Tag.XMLPacket in tags:  # bytes, whichever type the writer declared
-            self.info["xmp"] = tags._tagdata[Tag.XMLPacket].rstrip(b"\0")
+        # These are bytes, though some writers declare them as text and Photoshop as 32-bit numbers.
+        tags.tagtype.update(dict.fromkeys(tags.keys() & {Tag.IPTCNAA, Tag.ImageResources}, TiffTags.BYTE))
+        if (xmp := self.info.get("xmp")) is not None:
+            self.info["xmp"] = (xmp.encode("latin-1") if isinstance(xmp, str) else xmp).rstrip(b"\0")
         bits, kinds = tags.get(Tag.BitsPerSample, (1,))[0], set(tags.get(Tag.SampleFormat, (_UNSIGNED,)))
         if bits not in (1, 2, 4, 8, 16) or kinds != {_UNSIGNED}:
             kind = f"{bits}-bit" if kinds == {_UNSIGNED} else "signed and floating-point"
@@ -75,6 +77,7 @@ class TiffPage(TiffImageFile):
         self._alpha = first_extra if first_extra in (_PREMULTIPLIED, _STRAIGHT) and self._colours < 4 else None
         try:
             if self.needs_tifffile:
+                self.getexif()  # Pillow finds it through the true tags, and remembers it.
                 self.tag_v2 = self._plain_layout()
             super()._setup()
         except SyntaxError as error:
@@ -84,7 +87,9 @@ class TiffPage(TiffImageFile):
 
     def _plain_layout(self) -> ImageFileDirectory_v2:
         """Tags from which Pillow works out the right mode and size. It never decodes by them."""
-        tags, channels = copy.deepcopy(self.tag_v2), self._colours + bool(self._alpha)
+        tags, channels = ImageFileDirectory_v2(prefix=self.tag_v2.prefix), self._colours + bool(self._alpha)
+        tags.tagtype.update(self.tag_v2.tagtype)
+        tags.update(self.tag_v2)
         tags[Tag.PhotometricInterpretation] = tags.get(Tag.PhotometricInterpretation) or 1
         tags[Tag.BitsPerSample], tags[Tag.SamplesPerPixel] = (8,) * channels, channels
         tags[Tag.PlanarConfiguration] = tags[Tag.FillOrder] = 1

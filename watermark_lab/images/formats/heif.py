@@ -121,7 +121,6 @@ def _lost(container: Container, pages: Sequence[int]) -> list[str]:
 
 def _clean_metadata(item: Item) -> None:
     if item.kind == b"Exif":
-        start = 4 + int.from_bytes(item.data[:4])
-        item.data = item.data[:start] + previews.clean_exif(item.data[start:])
+        item.data = item.data.removesuffix(item.exif) + previews.clean_exif(item.exif)
     elif item.kind in _METADATA:
         item.data = previews.blanked(previews.clean_xmp(item.data) if b"xml" in item.label else item.data)

@@ -44,6 +44,8 @@ def portable_metadata(picture: Picture) -> Metadata:
         info["xmp"] = jpeg.DIRECTORY_ITEM.sub(b"", xmp)  # Nothing is attached to a PNG.
     if picture.decoded.format == "AVIF" and picture.path:
         container = heif.Container(picture.content)
+        # Pillow's copy may be rewritten, and then has lost its ©.
+        info["exif"] = next((item.exif for item in container.items.values() if item.kind == b"Exif"), None)
         if profile := container.items[container.primary].find(b"colr", b"nclx"):
             primaries, transfer = struct.unpack_from(">2H", profile, 4)
             info["nclx_profile"] = {"color_primaries": primaries, "transfer_characteristics": transfer}

@@ -70,15 +70,15 @@ def descriptive_tags(picture: Picture, header: bytes = _PLAIN_HEADER) -> ImageFi
         if tag in exif.DIRECTORIES:
             tags.tagtype[tag] = TiffTags.LONG
             tags[tag] = exif.directory(image.getexif(), tag)
-        elif tag == Tag.IPTCNAA:  # bytes, though Photoshop declares them as 32-bit numbers
+        elif tag == Tag.IPTCNAA:
             tags.tagtype[tag] = TiffTags.UNDEFINED
-            tags[tag] = previews.clean_iptc(image.tag_v2._tagdata[tag])
+            tags[tag] = previews.clean_iptc(image.tag_v2[tag])
         elif tag == Tag.XMLPacket:
             tags.tagtype[tag] = TiffTags.BYTE
-            tags[tag] = previews.clean_xmp(image.info["xmp"])
+            tags[tag] = previews.clean_xmp(image.info.get("xmp", b""))
         elif tag == Tag.ImageResources:
             tags.tagtype[tag] = TiffTags.BYTE
-            tags[tag] = previews.clean_photoshop(image.tag_v2._tagdata[tag])
+            tags[tag] = previews.clean_photoshop(image.tag_v2[tag])
         else:
             tags.tagtype[tag] = image.tag_v2.tagtype[tag]
             tags[tag] = exif.as_written(image.tag_v2[tag])
