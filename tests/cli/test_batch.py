@@ -187,6 +187,12 @@ def test_a_file_name_cannot_command_the_terminal(stamp):
     assert all(r"\x1b]0;title\x07\x9b2J\r\n\u202eé" in text and text.replace("\n", "").isprintable() for text in shown)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it refuses such names")
+def test_emboss_prints_no_escape_either(stamp):
+    done = CliRunner().invoke(main, ["emboss", "--text", "Ada", "--out", "\x1b[2J.stl"], color=True)
+    assert r"wrote \x1b[2J.stl" in done.output and "\x1b" not in done.output
+
+
 def test_previews_of_pictures_with_one_stem_get_two_names(stamp):
     picture("in/a.png")
     jobs = Batch([Path("in")], Outputs(Path("seen"), ".jpg", extras=True)).jobs()

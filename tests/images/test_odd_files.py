@@ -150,3 +150,19 @@ def test_a_turned_tiff_that_the_caller_opened_is_upright(photo, tmp_path, mode, 
         assert upright_size(image) == photo.size
         assert np.array_equal(read_rgb(image), photo.convert(mode).convert("RGB"))
         assert np.array_equal(Picture(image).pixels, upright)
+
+
+def test_an_imagej_stack_no_longer_claims_that_its_pages_lie_in_one_run(photo, tmp_path):
+    stack = np.moveaxis(np.asarray(photo), 2, 0)
+    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, metadata={"axes": "ZYX"})
+    pages = Picture.each_page(tmp_path / "a.tif")
+    pages[1].paint(255 - pages[1].rgb())
+    write_picture(pages, tmp_path / "b.tif")
+    with tifffile.TiffFile(tmp_path / "b.tif") as written:
+        assert "images" not in written.imagej_metadata and written.series[0].axes == "ZYX"
+        assert np.array_equal(written.asarray(), [stack[0], 255 - stack[1], stack[2]])
+
+
+def test_an_avif_of_over_half_the_pixel_limit_is_read(tmp_path):
+    Image.new("L", (8000, 7000), 90).save(tmp_path / "a.avif", speed=10, subsampling="4:0:0")
+    assert np.abs(read_rgb(tmp_path / "a.avif", 64).astype(int) - 90).max() <= 1

@@ -163,3 +163,11 @@ def test_the_thumbnails_of_a_heic_and_a_tiff_go(photo, tmp_path):
         file.write(np.asarray(photo)[::2, ::2], subfiletype=1)
     with tifffile.TiffFile(edited(tmp_path / "a.tif")[0]) as file:
         assert [(page.shape[1::-1], page.subifds) for page in file.pages] == [(photo.size, None)]
+
+
+@pytest.mark.parametrize("as_png", [False, True])
+def test_xmp_under_an_odd_label_is_cleaned_and_kept(photo, preview, tmp_path, as_png):
+    xmp = xmp_with(f'GImage:Data="{base64.b64encode(preview).decode()}"')
+    photo.save(tmp_path / "a.jpg", extra=segment(0xE1, b"XMP\0://ns.adobe.com/xap/1.0/\0" + xmp))
+    out, notes = edited(tmp_path / "a.jpg", as_png)
+    assert not leaks(out, preview) and b"<dc:rights>Ada" in out.read_bytes() and not notes

@@ -11,6 +11,7 @@ import click
 from watermark_lab.cli import options
 from watermark_lab.cli.mark_options import mark_options
 from watermark_lab.errors import InputError
+from watermark_lab.terminal import printable
 
 
 @click.command("audit")
@@ -58,7 +59,7 @@ def command(paths: tuple[Path, ...], out: Path, side: int, as_json: bool, overwr
         lines += [f"Not ranked, as {why}: {one.name}" for one in result.variants if (why := result.why_unranked(one))]
         if result.variants[0].is_visible and not result.variants[0].faced_both_attacks:
             lines.append("The stronger, same-mark attack needs to find the mark on ten different photos.")
-        text = "\n".join([result.verdict, *lines, f"Best: {result.command(paths)}", f"Page: {page}"])
-        click.echo(click.format_filename(text))
+        for line in [result.verdict, *lines, f"Best: {result.command(paths)}", f"Page: {page}"]:
+            click.echo(printable(line))
     if failures:
         raise click.exceptions.Exit(1)

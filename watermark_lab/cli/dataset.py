@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from watermark_lab.terminal import printable
+
 _FOLDER = click.Path(exists=True, file_okay=False)
 _INTERRUPTED = 130  # the status that shells give a program stopped by Ctrl-C
 
@@ -35,7 +37,7 @@ def command(
         click.echo("\nStopped. Run the same command again to resume.", err=True)
         raise click.exceptions.Exit(_INTERRUPTED) from None
     for cause in sorted(writer.skipped):
-        click.echo(f"skipped {cause}", err=True)
-    click.echo(f"{len(writer)} pictures are in {out}; {len(writer.skipped)} photos were skipped", err=True)
+        click.echo(f"skipped {printable(cause)}", err=True)
+    click.echo(f"{len(writer)} pictures are in {printable(out)}; {len(writer.skipped)} photos were skipped", err=True)
     if writer.skipped:
         raise click.exceptions.Exit(1)

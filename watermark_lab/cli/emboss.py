@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from watermark_lab.cli import options
+from watermark_lab.terminal import printable
 
 
 def _parse_point(_context: click.Context, _option: click.Parameter, text: str | None) -> list[float] | None:
@@ -54,4 +55,4 @@ def command(as_json: bool, **arguments: Any) -> None:
     centre = ",".join(f"{value:g}" for value in done.centre)
     click.echo(f"{done.size_mm:g} × {done.size_mm:g} mm around {centre}, with room for {done.capacity_bytes} bytes")
     for path in done.files:
-        click.echo(f"wrote {click.format_filename(path)}")
+        click.echo(f"wrote {printable(path)}")

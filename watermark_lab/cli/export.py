@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from watermark_lab.cli import options
-from watermark_lab.cli.terminal import printable
+from watermark_lab.terminal import printable
 
 
 @click.command("export")

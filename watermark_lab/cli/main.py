@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from watermark_lab.cli.terminal import printable
 from watermark_lab.errors import InputError
+from watermark_lab.terminal import printable
 
 # The command NAME is `command` in cli/NAME.py, imported only when it is called.
 COMMANDS = {

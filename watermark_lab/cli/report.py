@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from watermark_lab.terminal import printable
+
 
 @click.command()
 @click.argument("sweep_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
@@ -13,4 +15,4 @@ def command(sweep_folder: Path) -> None:
 
     click.echo(write_report(sweep_folder))
     for failure in failures(sweep_folder):
-        click.echo(failure, err=True)
+        click.echo(printable(failure), err=True)

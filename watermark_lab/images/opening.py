@@ -26,7 +26,7 @@ _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "HEIF", "WEBP", "AVIF")  # and TIFF, wh
 _ANIMATED_FORMATS = {"AVIF", "GIF", "PNG", "WEBP"}
 
 pillow_heif.register_heif_opener(thumbnails=False)
-Image.MAX_IMAGE_PIXELS = PIXEL_LIMIT  # Pillow's own limit warns about a 100 MP photo
+Image.MAX_IMAGE_PIXELS = 2 * PIXEL_LIMIT  # Pillow decodes an AVIF only up to half of this. `_checked` holds the limit.
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 from scipy import sparse
@@ -86,6 +87,8 @@ def _likeliest_errors(checks: sparse.csr_matrix, seen: np.ndarray, confidence: n
     syndrome = checks @ seen % 2
     if not syndrome.any():
         return np.zeros_like(seen)
+    if not find_spec("ldpc"):  # It needs stim, which has no wheel for Linux on ARM.
+        raise InputError("correcting a code needs the package ldpc; `pip install ldpc` builds it with a C++ compiler")
     from ldpc import BpOsdDecoder  # Takes half a second, which embossing and a flawless photo are spared.
 
     doubt = np.clip((1 - confidence) / 2, 0.001, 0.499).tolist()

@@ -14,6 +14,7 @@ from lxml import etree
 from PIL import Image
 
 from watermark_lab.errors import InputError
+from watermark_lab.images.opening import PIXEL_LIMIT, TOO_LARGE
 
 NESTING_LIMIT = 100
 SIZE_LIMIT_MB = 50
@@ -84,6 +85,8 @@ def _embedded_picture(url: str, depth: int) -> str:
             kind, data = "svg+xml", standalone_svg(io.BytesIO(data), depth).encode()
         else:
             with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP")) as picture:
+                if picture.width * picture.height > PIXEL_LIMIT:
+                    raise InputError(f"a picture embedded in it is {TOO_LARGE}")
                 picture.load()
                 kind = _PICTURE_TYPES[str(picture.format)]
     except InputError:

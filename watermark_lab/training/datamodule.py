@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader, Dataset, default_collate
 
 from watermark_lab.errors import InputError
 from watermark_lab.sampling import Split
+from watermark_lab.terminal import printable
 
 SKIPPED_FILE = "skipped.txt"
 _ATTEMPTS = 100
@@ -108,7 +109,7 @@ class _Samples(Dataset):
             known.seek(0)
             if f"{error}\n" not in known:
                 print(error, file=known)
-                print(f"skipped {error}", file=sys.stderr)
+                print(f"skipped {printable(str(error))}", file=sys.stderr)
 
 
 def _batches(trainer: Trainer, size: int) -> Iterator[list[int]]:

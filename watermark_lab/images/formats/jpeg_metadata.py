@@ -13,6 +13,7 @@ from watermark_lab.images.containers.jpeg import APP0, APP1, APP2, APP11, APP13,
 
 _JFIF, _JFIF_THUMBNAIL, _PHOTOSHOP, _ICC = b"JFIF\0", b"JFXX\0", b"Photoshop 3.0\0", b"ICC_PROFILE\0"
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
+_ODD_XMP = b"XMP\0" + _XMP[4:]  # as some editors write it
 _LABELS = {
     APP0: (_JFIF, _JFIF_THUMBNAIL),
     APP1: (previews.EXIF_LABEL, _XMP, _EXTENDED_XMP),
@@ -68,6 +69,8 @@ def xmp_of(segments: Sequence[Segment]) -> bytes:
 
 
 def _kind(segment: Segment) -> tuple[int, bytes]:
+    if segment.marker == APP1 and segment.payload.startswith(_ODD_XMP):
+        return APP1, _XMP
     labels = (label for label in _LABELS.get(segment.marker, ()) if segment.payload.startswith(label))
     return segment.marker, next(labels, b"")
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import io
 import itertools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -82,6 +83,9 @@ def descriptive_tags(picture: Picture, header: bytes = _PLAIN_HEADER) -> ImageFi
         else:
             tags.tagtype[tag] = image.tag_v2.tagtype[tag]
             tags[tag] = exif.as_written(image.tag_v2[tag])
+    if isinstance(description := image.tag_v2.get(Tag.ImageDescription), str) and description.startswith("ImageJ="):
+        # Given this count, ImageJ ignores the directories and reads the pages as one unbroken run of bytes.
+        tags[Tag.ImageDescription] = exif.as_written(re.sub(r"\nimages=\d+", "", description))
     return tags
 
 
