@@ -74,6 +74,21 @@ def test_confidence_corrects_what_hard_bits_cannot():
     assert code.decode(np.where(unseen, -0.05, soft_bits_of(bits))) == "SN-2027-000481"
 
 
+@pytest.mark.parametrize(
+    ("damage", "unread"),
+    [
+        (lambda bits, chance: soft_bits_of(bits ^ (chance < 0.11)), {5, 12, 13, 16, 22, 28}),
+        (lambda bits, chance: np.where(chance < 0.58, 0, np.where(bits, 1.0, -1)), {5, 11, 22}),
+    ],
+    ids=["flipped", "hidden"],
+)
+def test_damage_near_the_limit_is_corrected_as_well_as_by_the_ldpc_package(damage, unread):
+    """`unread` are the seeds at which its BpOsdDecoder fails. Most hidden cases need ordered statistics."""
+    bits = code.encode("SN-2027-000481")
+    for seed in set(range(30)) - unread:
+        assert code.decode(damage(bits, np.random.default_rng(seed).random(bits.shape))) == "SN-2027-000481"
+
+
 @pytest.mark.parametrize("text", ["\0" * 16, "A" * 16, "0" * 96, "a"])
 def test_repetitive_text_leaves_no_empty_area(text):
     bits = code.encode(text)

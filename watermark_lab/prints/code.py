@@ -8,12 +8,12 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 
 import numpy as np
 from scipy import sparse
 
 from watermark_lab.errors import InputError
+from watermark_lab.prints.ldpc import likeliest_errors
 
 VERSION = 1
 # Cells along a side: bytes of text.
@@ -69,7 +69,8 @@ def decode(soft_bits: np.ndarray) -> str | None:
     """The text of an upright grid of soft bits, or None if it cannot be corrected to a valid code."""
     structure = _structure(len(soft_bits))
     seen = (soft_bits.ravel() > 0).astype(np.uint8) ^ structure.whitening
-    corrected = seen ^ _likeliest_errors(structure.checks, seen, np.abs(soft_bits.ravel()))
+    error_rates = np.clip((1 - np.abs(soft_bits.ravel())) / 2, 0.001, 0.499)
+    corrected = seen ^ likeliest_errors(structure.checks, structure.checks @ seen % 2, error_rates)
     message = np.packbits(corrected[structure.cells[: structure.sums.shape[1]]]).tobytes()
     body = message[:-_CHECKSUM_BYTES]
     if message[-_CHECKSUM_BYTES:] != _checksum(body):
@@ -82,21 +83,9 @@ def decode(soft_bits: np.ndarray) -> str | None:
         raise InputError("this code is intact, but what it holds is not UTF-8") from error
 
 
-def _likeliest_errors(checks: sparse.csr_matrix, seen: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-    """Belief propagation, and ordered statistics where that does not settle."""
-    syndrome = checks @ seen % 2
-    if not syndrome.any():
-        return np.zeros_like(seen)
-    if not find_spec("ldpc"):  # It needs stim, which has no wheel for Linux on ARM.
-        raise InputError("correcting a code needs the package ldpc; `pip install ldpc` builds it with a C++ compiler")
-    from ldpc import BpOsdDecoder  # Takes half a second, which embossing and a flawless photo are spared.
-
-    doubt = np.clip((1 - confidence) / 2, 0.001, 0.499).tolist()
-    decoder = BpOsdDecoder(checks, error_channel=doubt, bp_method="product_sum", max_iter=60, osd_method="osd_0")
-    return decoder.decode(syndrome)
-
-
 def _utf8(text: str) -> bytes:
+    if not isinstance(text, str):
+        raise InputError(f"the text must be a string, and {text!r} is of type {type(text).__name__}")
     if not text:
         raise InputError("the text is empty")
     try:
