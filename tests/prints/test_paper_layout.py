@@ -21,6 +21,11 @@ ROWS = as_rows(BITS)
         json.dumps(ROWS),
         json.dumps(ROWS, indent=2),
         json.dumps(BITS.astype(int).tolist()),
+        json.dumps(BITS.astype(int).tolist(), indent=2),
+        json.dumps(BITS.astype(float).tolist(), indent="\t"),
+        json.dumps(BITS.tolist(), indent=4),
+        json.dumps(BITS.astype(int).ravel().tolist(), indent=2),
+        json.dumps({"path": "plate1.3mf", "bits": ROWS}, indent=2),
     ],
 )
 def test_bits_as_people_save_them(text):
@@ -34,6 +39,7 @@ def test_bits_as_people_save_them(text):
         ([*ROWS[:2], ROWS[2][1:], *ROWS[3:]], "line 3 has 19 bits"),
         (["1.01E+19", *ROWS[1:]], r"line 1 holds '\.'"),
         ([], "0 rows"),
+        ([json.dumps([[0] * 20, [0] * 19], indent=2)], "row 2 has 19 bits"),
     ],
 )
 def test_wrong_bits_name_their_line(rows, cause):

@@ -50,6 +50,27 @@ def test_labelme_points(tmp_path):
     assert annotation.size == (300, 200)
 
 
+def labelme(folder, *shapes):
+    save_photo(folder / "lid.jpg")
+    shapes = [{"label": label, "shape_type": kind, "points": points} for label, kind, points in shapes]
+    (folder / "lid.json").write_text(json.dumps({"imagePath": "lid.jpg", "shapes": shapes}))
+    return read_annotations(folder)[0].bumps.tolist()
+
+
+@pytest.mark.parametrize("clicked", [0, 5])
+def test_a_labelme_circle_is_a_bump_unless_it_surrounds_others(tmp_path, clicked):
+    points = [("bump", "point", [point]) for point in POINTS[:clicked]]
+    circles = [("dot", "circle", [[x, y], [x + 12, y]]) for x, y in POINTS[clicked:]]
+    others = [("lid", "circle", [[150, 100], [150, 5]]), ("landmark", "circle", [[9, 9], [9, 12]])]
+    assert labelme(tmp_path, *points, *circles, *others) == sorted(POINTS)
+
+
+@pytest.mark.parametrize("kind", ["rectangle", "polygon", "line"])
+def test_a_bump_of_another_shape_is_not_dropped_silently(tmp_path, kind):
+    with pytest.raises(InputError, match=f"lid.json: the {kind} labelled 'b'"):
+        labelme(tmp_path, ("b", "point", [[5, 5]]), ("B", kind, [[20, 20], [30, 30]]))
+
+
 def test_no_object_is_in_two_splits(folder):
     data = source(folder)
     plates = [[data.photo(split, i).filament for i in range(data.count(split))] for split in ("train", "val", "test")]

@@ -6,6 +6,7 @@ Convolutional Neural Networks" (2018).
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -46,19 +47,35 @@ def as_matrix(rows: Sequence[str]) -> np.ndarray:
 
 def parse_bits(text: str, source: str) -> np.ndarray:
     """A GRID × GRID matrix from rows of 0 and 1, as plain text, CSV or JSON; `#` starts a comment."""
+    json_rows = _json_rows(text)
+    lines, unit = (text.splitlines(), "line") if json_rows is None else (json_rows, "row")
     rows = {}
-    for number, line in enumerate(text.splitlines(), start=1):
+    for number, line in enumerate(lines, start=1):
         whole = re.sub(r"(\.0*(e\+0+)?|e\+0+)(?!\d)", "", line.partition("#")[0].lower())  # NumPy writes 1.000e+00
         digits = re.sub(r"""[\s,;|"'\[\]]""", "", whole)
         if stray := re.search("[^01]", digits):
-            raise InputError(f"{source}: line {number} holds {stray.group()!r}; only 0 and 1 are bits")
+            raise InputError(f"{source}: {unit} {number} holds {stray.group()!r}; only 0 and 1 are bits")
         if digits:
             rows[number] = digits
     if [len(row) for row in rows.values()] == [GRID * GRID]:
         return as_matrix(list(rows.values())).reshape(GRID, GRID)
     for number, row in rows.items():
         if len(row) != GRID:
-            raise InputError(f"{source}: line {number} has {len(row)} bits, and a row needs {GRID}")
+            raise InputError(f"{source}: {unit} {number} has {len(row)} bits, and a row needs {GRID}")
     if len(rows) != GRID:
         raise InputError(f"{source}: {len(rows)} rows of bits, and the plate needs {GRID}")
     return as_matrix(list(rows.values()))
+
+
+def _json_rows(text: str) -> list[str] | None:
+    """The rows of a JSON list, or of the `bits` that `--json` prints, however they are indented."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    rows = value.get("bits") if isinstance(value, dict) else value
+    if not isinstance(rows, list):
+        return None
+    if len(rows) == GRID * GRID:
+        rows = [rows]
+    return [json.dumps(row).replace("true", "1").replace("false", "0") for row in rows]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -53,13 +54,29 @@ def _documents(path: Path) -> Iterator[tuple[str, str]]:
         yield from ((f"{path}, line {n}", line) for n, line in enumerate(text.split("\n"), start=1) if line.strip())
 
 
+def _labelme_bumps(shapes: list[dict[str, Any]]) -> list[list[float]]:
+    """Points, and the centres of circles. A circle around bumps is an outline, as is a shape with another label."""
+    drawn = [
+        (shape["label"].strip().lower(), shape.get("shape_type") or "polygon", shape["points"]) for shape in shapes
+    ]
+    drawn = [shape for shape in drawn if not shape[0].startswith("landmark")]
+    found = [(label, point) for label, kind, points in drawn if kind in ("point", "points") for point in points]
+    circles = [(label, *points) for label, kind, points in drawn if kind == "circle"]
+    centres = np.array([point for _, point, *_ in found + circles], float)
+    for label, centre, rim in circles:
+        # Itself, and perhaps a second click on the same bump.
+        if np.count_nonzero(np.linalg.norm(centres - centre, axis=1) < math.dist(centre, rim)) <= 2:
+            found.append((label, centre))
+    labels = {label for label, _ in found}
+    for label, kind, _ in drawn:
+        if kind not in ("point", "points", "circle") and (label in labels or label.startswith("bump") or not found):
+            raise ValueError(f"the {kind} labelled {label!r} cannot mark a bump; use a point or a circle")
+    return [point for _, point in found]
+
+
 def _annotation(record: dict[str, Any], folder: Path) -> Annotation:
     if "shapes" in record:
-        clicked = [shape for shape in record["shapes"] if shape["shape_type"] in ("point", "points")]
-        if record["shapes"] and not clicked:
-            raise ValueError("bumps must be LabelMe points, and this file has only other shapes")
-        kept = [shape for shape in clicked if not shape["label"].strip().lower().startswith("landmark")]
-        name, points = record["imagePath"], [point for shape in kept for point in shape["points"]]
+        name, points = record["imagePath"], _labelme_bumps(record["shapes"])
     else:
         name, points = record["file"], record["bumps"]
     photo = folder / name.replace("\\", "/")
