@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import trimesh
 from click.testing import CliRunner
 from PIL import Image
 
@@ -18,7 +19,7 @@ def call(tmp_path, monkeypatch):
 
 def test_emboss_then_read_a_folder(call, tmp_path):
     made = json.loads(call("emboss --out parts/tag.3mf --text SN-1 --json").stdout)
-    assert made.keys() >= {"path", "centre", "normal", "size_mm", "pitch_mm", "capacity_bytes"}
+    assert made.keys() >= {"path", "centre", "normal", "size_mm", "pitch_mm", "capacity_bytes", "text"}
     Image.new("RGB", (64, 64), "green").save(tmp_path / "parts/blank.png")
     (tmp_path / "parts/cut.jpg").write_bytes(b"\xff\xd8\xff")
 
@@ -43,7 +44,6 @@ def test_a_code_cannot_drive_the_terminal(call):
     [
         ("emboss --out a.stl", "give --text"),
         ("emboss --out a.step --text a", ".stl, .3mf, .obj"),
-        ("emboss gone.stl --out a.stl --text a", "gone.stl: no such file"),
         ("emboss b.stl --out a.stl --text a --at 1,2", "three numbers"),
         ("emboss b.stl --out a.stl --text a --at top", "X,Y,Z"),
         ("emboss --out a.stl --text a --layout paper", "no --text"),
@@ -54,6 +54,27 @@ def test_a_wrong_call_writes_nothing(call, tmp_path, line, cause):
     done = call(line)
     assert (done.exit_code, list(tmp_path.iterdir())) == (2, [])
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("gone.stl", "no such file"), ("a.3mf", "not a readable"), ("a.stl", "no room")]
+)
+def test_a_mesh_that_fails_gets_its_line_of_json(call, tmp_path, name, cause):
+    (tmp_path / "a.3mf").write_text("no zip")
+    trimesh.creation.box([20, 20, 20]).export(tmp_path / "a.stl")
+    done = call(f"emboss {name} --out out.stl --text a --json")
+    line = json.loads(done.stdout)
+    assert (done.exit_code, line.keys(), line["path"]) == (1, {"path", "error"}, name)
+    assert line["error"].startswith(cause)
+    assert f"{name}: {cause}" in done.stderr
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_emboss_says_what_another_format_loses(call, tmp_path):
+    (tmp_path / "a.obj").write_text("o lid\n" + trimesh.creation.box([40, 40, 2]).export(file_type="obj"))
+    done = call("emboss a.obj --out a.stl --text a")
+    assert done.exit_code == 0
+    assert "a.stl: not kept in another format: object names" in done.stderr
 
 
 def test_reading_needs_no_training_stack(call):

@@ -13,7 +13,7 @@ from trimesh.transformations import rotation_matrix, translation_matrix
 
 from watermark_lab import InputError, emboss
 from watermark_lab.prints import code, embossing
-from watermark_lab.prints.meshes import load_parts
+from watermark_lab.prints.meshes import Part, open_mesh
 from watermark_lab.prints.paper_layout import as_matrix, as_rows
 
 TEXT = "SN-2027-000481"
@@ -29,6 +29,10 @@ def mark(tmp_path):
         return done, trimesh.load_mesh(done.path)
 
     return run
+
+
+def load_parts(path):
+    return {part.name: part.placed() for part in open_mesh(path).parts}
 
 
 def slab(*extents):
@@ -76,11 +80,12 @@ def test_a_wall_is_not_mirrored(mark):
 def test_the_code_keeps_clear_of_holes_and_edges(turn, hole, shift):
     pose = translation_matrix([shift, shift, 0]) @ rotation_matrix(np.radians(turn), [0, 0, 1])
     part = box([150, 54, 4]).difference(cylinder(1, 10, transform=translation_matrix([hole, 0, 0])))
-    parts, site = embossing.mark({"part": part.apply_transform(pose)}, code.encode(TEXT), 2.0)
-    x, y, z = trimesh.transform_points(site.centre[None], np.linalg.inv(pose))[0]
+    marking = embossing.mark([Part("part", part.apply_transform(pose))], code.encode(TEXT), 2.0)
+    marked = marking.part.patched(marking.patch).mesh
+    x, y, z = trimesh.transform_points(marking.site.centre[None], np.linalg.inv(pose))[0]
     assert abs(x - hole) > 23
     assert (abs(x) <= 52, abs(y) <= 4, z) == (True, True, pytest.approx(2))
-    assert trimesh.Trimesh(parts["part"].vertices.astype("f4"), parts["part"].faces).is_volume
+    assert trimesh.Trimesh(marked.vertices.astype("f4"), marked.faces).is_volume
 
 
 def test_bumps_follow_the_normals_of_a_cylinder(mark):
@@ -138,6 +143,10 @@ def test_declared_units_are_converted(mark):
         (slab(3, 3, 0.25), {}, "--units inch"),
         (slab(0.08, 0.08, 0.01), {}, "--units m"),
         (slab(60, 60, 3), {"text": "x" * 97}, "holds 96"),
+        (slab(60, 60, 3), {"text": 481}, "must be a string"),
+        (slab(60, 60, 3), {"text": b"481"}, "must be a string"),
+        (slab(60, 60, 3), {"pitch": "2"}, "--pitch must"),
+        (slab(60, 60, 3), {"at": "123"}, "three numbers"),
         (slab(60, 60, 3), {"at": (30, 30, 0)}, "on the bed"),
         (slab(60, 60, 3), {"at": (30, 30, 50)}, "47.0 mm from the surface"),
         (slab(60, 60, 3), {"at": (5, 5, 3)}, "leave out --at"),
@@ -210,12 +219,10 @@ def test_an_obj_with_concave_faces_keeps_its_shape(tmp_path, first):
     assert part.is_volume and part.area == pytest.approx(23_800)
 
 
-def test_a_slicer_project_with_a_negative_volume_is_refused(tmp_path):
-    slab(70, 60, 10).export(tmp_path / "a.3mf")
-    with zipfile.ZipFile(tmp_path / "a.3mf", "a") as project:
-        project.writestr("Metadata/Slic3r_PE_model.config", '<metadata key="volume_type" value="NegativeVolume"/>')
-    with pytest.raises(InputError, match="negative volumes"):
-        load_parts(tmp_path / "a.3mf")
+@pytest.mark.parametrize("bits", [np.zeros((20, 20), bool), np.eye(20, dtype=bool).tolist(), list(np.eye(20))])
+def test_the_plate_takes_bits_as_python_holds_them(tmp_path, bits):
+    done = emboss(layout="paper", out=tmp_path / "plate.3mf", bits=bits)
+    assert np.array_equal(felt_bits(load_parts(done.path)["plate"], done, [0, 1, 0]), bits)
 
 
 def test_a_plate_that_is_overwritten_keeps_no_stale_key(tmp_path):

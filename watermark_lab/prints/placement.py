@@ -6,18 +6,23 @@ face is curved. Rays from outside the part test that the face is there, smooth a
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import trimesh
 from trimesh import Trimesh
 
 from watermark_lab.errors import InputError
+from watermark_lab.prints.assemblies import Assembly, assemblies, without_copies
+from watermark_lab.prints.meshes import MeshError, Part
 
 _STEEPEST = np.cos(np.radians(48))  # between the face and the direction of projection
 _SHARPEST_CREASE = np.cos(np.radians(26))
 _HIGHEST_STEP = 0.08  # mm
 _LOWEST_FACING = -0.35  # a face that looks further down lies on the bed, or needs supports
+_MIXED_COST = 0.2  # of lying across several parts, which may differ in colour; as much as 0.2 radians of lean
 _CANDIDATES = 6000
 _FINALISTS = 200
 _AT_TOLERANCE = 5.0  # mm
@@ -47,49 +52,90 @@ def cast_rays(mesh: Trimesh, points: np.ndarray, outwards: np.ndarray) -> tuple[
     return faces, heights, normals * np.sign(facing)[..., None]  # a wrongly wound face still counts
 
 
-def project(mesh: Trimesh, site: Site, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The surface's points and normals under (right, down) offsets from a site."""
+def project(mesh: Trimesh, site: Site, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The surface's points, normals and faces under (right, down) offsets from a site."""
     points = site.centre + offsets @ site.axes[:2]
-    _, heights, normals = cast_rays(mesh, points, site.normal)
-    return points + heights[:, None] * site.normal, normals
+    faces, heights, normals = cast_rays(mesh, points, site.normal)
+    return points + heights[:, None] * site.normal, normals, faces
+
+
+def placers(parts: Sequence[Part], at: np.ndarray | None) -> list[Placer]:
+    """One for each group of parts that is worth searching, in order; or one for the group nearest to `at`."""
+    if not trimesh.ray.has_embree:
+        raise InputError("embossing needs the package embreex, which has no build for Linux on ARM")
+    groups = assemblies(parts)
+    if at is None:
+        return [Placer(group) for group in without_copies(groups)]
+    gaps = np.array([np.linalg.norm(at - at.clip(*group.bounds)) for group in groups])
+    near = [Placer(group, at) for group, gap in zip(groups, gaps, strict=True) if gap <= gaps.min() + _AT_TOLERANCE]
+    return [min(near, key=lambda placer: placer.nearest[0])]
 
 
 class Placer:
-    """Searches the whole mesh, or only the point of it nearest to `at`."""
+    """Searches a whole assembly, or only the point of it nearest to `at`. A code stays on one build item."""
 
-    def __init__(self, mesh: Trimesh, at: np.ndarray | None = None) -> None:
-        if not trimesh.ray.has_embree:
-            raise InputError("embossing needs the package embreex, which has no build for Linux on ARM")
-        self._mesh = mesh
-        self._centres, normals = _candidates(mesh) if at is None else _nearest(mesh, at)
-        self._axes = _frames(normals, _dominant_direction(mesh))
+    def __init__(self, assembly: Assembly, at: np.ndarray | None = None) -> None:
+        self.assembly, self._at = assembly, at
+
+    @cached_property
+    def nearest(self) -> tuple[float, np.ndarray, np.ndarray]:
+        """The distance from `at` to the solids, and the point and normal there."""
+        mesh = self.assembly.mesh
+        feet = trimesh.triangles.closest_point(mesh.triangles, np.full((len(mesh.faces), 3), self._at))
+        usable = (mesh.area_faces > 0) & (self.assembly.items >= 0)
+        distances = np.where(usable, np.linalg.norm(feet - self._at, axis=1), np.inf)
+        normal = trimesh.unitize(mesh.face_normals[distances < np.nanmin(distances) + 1e-4].sum(0))
+        return float(np.nanmin(distances)), feet[np.nanargmin(distances)], normal
+
+    @cached_property
+    def _sites(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centres and axes that are tried."""
+        centres, normals = _candidates(self.assembly.mesh) if self._at is None else self._chosen()
+        return centres, _frames(normals, _dominant_direction(self.assembly.mesh))
+
+    def _chosen(self) -> tuple[np.ndarray, np.ndarray]:
+        distance, foot, normal = self.nearest
+        corners = self.assembly.mesh.triangles[self.assembly.items >= 0].reshape(-1, 3)
+        if distance > _AT_TOLERANCE:
+            low, high = (",".join(f"{value:.4g}" for value in corner) for corner in (corners.min(0), corners.max(0)))
+            raise MeshError(
+                f"--at is {distance:.1f} mm from the surface; the nearest printed part spans {low} to {high}"
+            )
+        if normal[2] < -0.99 and foot[2] < corners[:, 2].min() + _HIGHEST_STEP:
+            raise MeshError("--at is on the face that lies on the bed; choose another, or turn the part over")
+        return foot[None], normal[None]
 
     def find(self, width: float, step: float) -> Site | None:
         """The best site for a square `width` mm wide, with no flaw that a probe every `step` mm meets."""
-        alive = np.arange(len(self._centres))
+        if self._at is None and np.linalg.norm(np.ptp(self.assembly.bounds, axis=0)) < width * 2**0.5:
+            return None
+        mesh, (centres, axes) = self.assembly.mesh, self._sites
+        alive = np.arange(len(centres))
         for probes in (2, 5):
-            fits, lean = self._probe(alive, width, probes)
-            alive, lean = alive[fits], lean[fits]
+            fits, cost = self._probe(alive, width, probes)
+            alive, cost = alive[fits], cost[fits]
         # Flat before curved, tops before walls, and then the middle of the part.
-        normals = self._axes[alive, 2]
-        aside = np.linalg.norm(np.cross(self._centres[alive] - self._mesh.bounds.mean(0), normals), axis=1)
-        alive = alive[np.argsort(lean - 0.4 * normals[:, 2] + 0.1 * aside / self._mesh.scale, kind="stable")]
+        normals = axes[alive, 2]
+        aside = np.linalg.norm(np.cross(centres[alive] - mesh.bounds.mean(0), normals), axis=1)
+        alive = alive[np.argsort(cost - 0.4 * normals[:, 2] + 0.1 * aside / mesh.scale, kind="stable")]
         for group in np.array_split(alive, len(alive) // _FINALISTS + 1):
             for index in group[self._probe(group, width, 13)[0]]:
                 if self._probe(index[None], width, int(width / step) + 1)[0][0]:
-                    return Site(self._centres[index], self._axes[index])
+                    return Site(centres[index], axes[index])
         return None
 
     def _probe(self, sites: np.ndarray, width: float, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Whether count × count rays find a smooth face at each site, and its largest lean in radians."""
+        """Whether count × count rays find a smooth face at each site, and its cost: mainly its largest lean."""
         if not len(sites):
             return np.zeros(0, bool), np.zeros(0)
-        axes = self._axes[sites]
+        centres, axes = (each[sites] for each in self._sites)
         offsets = np.stack(np.meshgrid(*[np.linspace(-width / 2, width / 2, count)] * 2), -1)
-        points = self._centres[sites, None, None] + offsets @ axes[:, None, :2]
-        faces, heights, normals = cast_rays(self._mesh, points, axes[:, None, None, 2])
+        points = centres[:, None, None] + offsets @ axes[:, None, :2]
+        faces, heights, normals = cast_rays(self.assembly.mesh, points, axes[:, None, None, 2])
         local = normals @ axes.transpose(0, 2, 1)[:, None]
         fits = ((faces >= 0) & (local[..., 2] > _STEEPEST) & (np.abs(heights) < width / 2)).all((1, 2))
+        items = self.assembly.items[faces]
+        fits &= ((items >= 0) & (items == items[:, :1, :1])).all((1, 2))
         if count % 2:  # the site itself must be what is seen, and not something in front of it
             fits &= np.abs(heights[:, count // 2, count // 2]) < _HIGHEST_STEP
         spacing = width / (count - 1)
@@ -104,7 +150,8 @@ class Placer:
                 fits &= ((np.delete(local, 0, axis) * np.delete(local, -1, axis)).sum(-1) > _SHARPEST_CREASE).all(
                     (1, 2)
                 )
-        return fits, np.arccos(local[..., 2].min((1, 2)).clip(-1, 1))
+        is_mixed = np.ptp(self.assembly.part_numbers[faces], axis=(1, 2)) > 0
+        return fits, np.arccos(local[..., 2].min((1, 2)).clip(-1, 1)) + _MIXED_COST * is_mixed
 
 
 def _candidates(mesh: Trimesh) -> tuple[np.ndarray, np.ndarray]:
@@ -119,19 +166,6 @@ def _candidates(mesh: Trimesh) -> tuple[np.ndarray, np.ndarray]:
     normals = np.vstack([normals[seen >= 0], mesh.face_normals[faces]])
     printable = (normals[:, 2] > _LOWEST_FACING) & normals.any(1)
     return points[printable], normals[printable]
-
-
-def _nearest(mesh: Trimesh, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    feet = trimesh.triangles.closest_point(mesh.triangles, np.tile(at, (len(mesh.faces), 1)))
-    distances = np.where(mesh.area_faces > 0, np.linalg.norm(feet - at, axis=1), np.inf)
-    if (distance := np.nanmin(distances)) > _AT_TOLERANCE:
-        low, high = (",".join(f"{value:.4g}" for value in corner) for corner in mesh.bounds)
-        raise InputError(f"--at is {distance:.1f} mm from the surface; the part reaches from {low} to {high}")
-    normal = trimesh.unitize(mesh.face_normals[distances < distance + 1e-4].sum(0))
-    foot = feet[np.nanargmin(distances)]
-    if normal[2] < -0.99 and foot[2] < mesh.bounds[0, 2] + _HIGHEST_STEP:
-        raise InputError("--at is on the face that lies on the bed; choose another, or turn the part over")
-    return foot[None], normal[None]
 
 
 def _dominant_direction(mesh: Trimesh) -> np.ndarray:

@@ -5,17 +5,16 @@ from __future__ import annotations
 import numpy as np
 import trimesh
 from PIL import Image
+from trimesh import Trimesh
 
-from watermark_lab.prints.meshes import Parts, joined
 from watermark_lab.prints.placement import Site, cast_rays
 
 _SIDE = 720
-_PART, _CODE, _PAPER = (190, 196, 205), (255, 150, 40), (255, 255, 255)
+_PART, _CODE, _BACKGROUND = (190, 196, 205), (255, 150, 40), (255, 255, 255)
 
 
-def draw_preview(parts: Parts, site: Site, width: float) -> Image.Image:
+def draw_preview(mesh: Trimesh, site: Site, width: float) -> Image.Image:
     """The whole part from a little off the code's normal, with the `width` mm around the code in orange."""
-    mesh = joined(parts.values())
     outwards = trimesh.unitize(np.array([0.3, -0.3, 1]) @ site.axes)
     right = trimesh.unitize(np.cross(outwards, site.axes[1]))
     screen = np.stack([right, np.cross(right, outwards)])
@@ -29,4 +28,4 @@ def draw_preview(parts: Parts, site: Site, width: float) -> Image.Image:
     on_code = (np.abs(local[..., :2]).max(-1) < width / 2) & (np.abs(local[..., 2]) < depth)
     shade = 0.35 + 0.65 * (normals @ trimesh.unitize(np.array([-0.4, -0.5, 1]) @ site.axes)).clip(0)
     colours = np.where(on_code[..., None], _CODE, _PART) * shade[..., None]
-    return Image.fromarray(np.where(faces[..., None] >= 0, colours, _PAPER).astype(np.uint8))
+    return Image.fromarray(np.where(faces[..., None] >= 0, colours, _BACKGROUND).astype(np.uint8))
