@@ -4,6 +4,7 @@ root: ???
 sizes: {val: 600, test: 300}
 restage: 0.25 # the share of whole training photos that are shrunk, tilted and recoloured into new scenes
 difficult: null # a text file that names pictures within root, one a line; training draws them four times as often
+reuse: 1 # how many training samples share a picture, and how many a mark; 4 keeps a GPU fed
 shares: # how often each folder is drawn from; its first part decides which marks its pictures get
   photos/everyday: 47
   photos/street: 6

@@ -1,5 +1,6 @@
 import pickle
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -44,7 +45,7 @@ def test_every_layout_gives_a_valid_layer_inside_the_picture(source, layout):
         )()
         rows, columns = overlay.layer.shape[:2]
         assert 0 <= overlay.x <= width - columns and 0 <= overlay.y <= height - rows
-        assert ((rows, columns) == (height, width)) >= (layout in TILED)
+        assert ((rows, columns) == (height, width)) >= overlay.tiled == (layout in TILED)
         assert overlay.layer.dtype == np.float32 and 0 < overlay.opacity <= 1
         assert overlay.layer.min() > -1e-3 and (overlay.layer <= overlay.layer[..., 3:] + 1e-3).all()
         assert 0.1 < overlay.layer[..., 3].max() < 1.001
@@ -70,11 +71,23 @@ def test_whole_pictures_and_crops_have_the_wanted_size_and_their_marks_lie_in_th
 def test_a_crop_differs_from_its_clean_copy_only_near_the_mark(source):
     for index in range(40):
         sample = source.crop(index, 0, (96, 96))
-        change = np.abs(sample.marked.astype(int) - sample.clean).max(axis=2)
-        assert (change <= sample.alpha.astype(int) + 2).mean() > 0.5 and (change[sample.alpha == 0] > 40).sum() < 50
+        changed = (sample.marked != sample.clean).any(axis=2)
+        near = cv2.dilate(sample.mask, np.ones((43, 43))) > 0  # A JPEG's block rings as a whole.
+        assert not changed[~near].any() and changed[sample.alpha > 40].sum() >= 0.5 * (sample.alpha > 40).sum()
 
 
-def test_samples_depend_only_on_seed_and_index_also_in_another_process(source):
+def test_reused_pictures_and_marks_meet_in_every_combination(root):
+    source = MixedSource(root, {"photos/a": 1}, {}, reuse=4)
+    for make in (lambda index: source.crop(index, 0, (96, 96)), lambda index: source.whole(index, 0, 1, (96, 96))):
+        samples = [make(index) for index in range(32)]
+        masks = [sample.mask.tobytes() for sample in samples]
+        assert masks == masks[:4] * 4 + masks[16:20] * 4 and len(set(masks)) == 8
+        assert len({sample.marked.tobytes() for sample in samples}) == 32
+
+
+@pytest.mark.parametrize("reuse", [1, 3])
+def test_samples_depend_only_on_seed_and_index_also_in_another_process(root, reuse):
+    source = MixedSource(root, FOLDERS, {}, restage=0.3, reuse=reuse)
     copy = pickle.loads(pickle.dumps(source))
     for make in (lambda of, index: of.crop(index, 3, (64, 64)), lambda of, index: of.whole(index, 3, 1, (64, 96))):
         first = [make(source, index).marked for index in range(9)]

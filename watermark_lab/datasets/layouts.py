@@ -35,6 +35,7 @@ class Overlay:
     y: int
     opacity: float
     full_coverage: float = 1  # the layer's alpha from which a pixel counts as wholly covered
+    tiled: bool = False  # it runs all over the picture
 
     def moved(self, across: int, down: int) -> "Overlay":
         return replace(self, x=self.x + across, y=self.y + down)
@@ -98,7 +99,7 @@ class Layouts:
         across, down = (rng.uniform(0.03, 0.22, 2) * self.unit).astype(int).tolist()
         angle, origin = pick(rng, [0, 30, 45, rng.uniform(-50, 50)]), rng.integers(300, size=2).tolist()
         repeats = tiled(layer, (self.size[0], self.size[1]), (across, down), angle, origin, rng.random() < 0.6)
-        return Overlay(repeats, 0, 0, rng.triangular(0.12, 0.3, 0.7))
+        return Overlay(repeats, 0, 0, rng.triangular(0.12, 0.3, 0.7), tiled=True)
 
     def lines(self) -> Overlay:
         """One cross or a lattice, mostly with a design in the middle."""
@@ -114,7 +115,7 @@ class Layouts:
             centre = self.designer.mark(self._letters(0.05, 0.12), rng, WATERMARK, 0.2, colour)
             under, part = overlap(self.size, centre.shape, (width - centre.shape[1]) // 2, (height - len(centre)) // 2)
             layer[under] = over(centre[part], layer[under] * int(rng.integers(2)))
-        return Overlay(layer, 0, 0, rng.triangular(0.2, 0.4, 0.75))
+        return Overlay(layer, 0, 0, rng.triangular(0.2, 0.4, 0.75), tiled=True)
 
     def _letters(self, least: float, most: float) -> float:
         return max(_LEAST_LETTERS, log_uniform(self.rng, least, most) * self.unit)

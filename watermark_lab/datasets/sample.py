@@ -108,8 +108,8 @@ class FramingSource(Source, Protocol):
     def whole(self, index: int, seed: int, marks: int, size: tuple[int, int]) -> Sample:
         """A whole picture. Its `clean` is only roughly right, since a detector does not need it."""
 
-    def crop(self, index: int, seed: int, size: tuple[int, int]) -> Sample:
-        """A part of a picture, around one mark."""
+    def crop(self, index: int, seed: int, size: tuple[int, int], thickness: int = 0) -> Sample:
+        """A part of a picture, around one mark, which is often at least `thickness` pixels thick."""
 
 
 def sample_rng(seed: int, split: Split, index: int, purpose: int = 0) -> np.random.Generator:

@@ -1,6 +1,6 @@
 """Marks as they come on the web: a new one for every sample, in any font, colour, style and layout."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -15,12 +15,14 @@ from watermark_lab.datasets.scenery import with_sign
 from watermark_lab.datasets.splitting import split_by_name
 from watermark_lab.marks.blending import overlap
 from watermark_lab.marks.fonts import all_fonts, icons
-from watermark_lab.sampling import SPLITS, Split, choose
+from watermark_lab.sampling import SPLITS, Split, choose, log_uniform
 
 _GAP = 0.05  # of a picture's side, between marks; nearer ones could not be told from the parts of one
 _LEAST_CHANGE = (0.025, 0.06)  # mean under a mark, from 0 to 1, at which it shows on a flat and on a busy scene
 _UNSEEN = 0.03  # a paint this near to the colour below it
 _SIGNS = 0.08  # the share of photos that get one
+_PICTURE_SIDES = (380, 580)  # of a square as large as the picture that a crop is from
+_TRIES = 3
 
 
 class WildRecipe:
@@ -36,7 +38,12 @@ class WildRecipe:
         }
 
     def mark(self, photo: np.ndarray, marks: int, split: Split, rng: np.random.Generator) -> Sample:
-        return as_published(self.lay(self.staged(photo, split, rng), "photos", marks, split, rng), rng)
+        return self.mark_as(self.staged(photo, split, rng), "photos", marks, split, rng)
+
+    def mark_as(self, picture: np.ndarray, kind: Kind, marks: int, split: Split, rng: np.random.Generator) -> Sample:
+        """With up to that many marks, of those that this kind of picture carries."""
+        overlays = (self.overlay(kind, picture.shape[:2], number, split, rng) for number in range(marks))
+        return as_published(lay(picture, kind, overlays), rng)
 
     def staged(self, photo: np.ndarray, split: Split, rng: np.random.Generator) -> np.ndarray:
         if split != "train":
@@ -45,56 +52,53 @@ class WildRecipe:
             photo = with_sign(photo, self.designers[split].lettering, rng)
         return self.into_new_scene(photo, rng) if rng.random() < self.restage else photo
 
-    def lay(self, picture: np.ndarray, kind: Kind, marks: int, split: Split, rng: np.random.Generator) -> Sample:
-        """Up to that many marks, of those that this kind of picture carries."""
-        sample, layouts = Sample.unmarked(picture, kind), self._layouts(picture, split, rng)
-        for number in range(marks):
-            layout = choose(rng, SHARES[kind])
-            if layout in TILED and number:
-                continue
-            overlay = getattr(layouts, layout)()
-            if sample.is_free(overlay.x, overlay.y, overlay.layer.shape, int(_GAP * layouts.unit)):
-                _add_visibly(sample, overlay, layout in TILED)
-            if layout in TILED:
-                break
-        return sample
+    def overlay(self, kind: Kind, size: Sequence[int], number: int, split: Split, rng: np.random.Generator) -> Overlay:
+        """Mark `number` of a picture of that (height, width). Only the first may be tiled."""
+        shares = {layout: share for layout, share in SHARES[kind].items() if not (number and layout in TILED)}
+        layouts = Layouts(self.designers[split], tuple(size), (size[0] * size[1]) ** 0.5, rng)
+        return getattr(layouts, choose(rng, shares))()
 
-    def lay_on_crop(
-        self,
-        picture: np.ndarray,
-        kind: Kind,
-        size: tuple[int, int],
-        augment: Callable[[np.ndarray], np.ndarray],
-        rng: np.random.Generator,
-    ) -> Sample:
-        """A (height, width) around one training mark. The rest of the picture is never worked on.
+    def cropped_overlay(
+        self, kind: Kind, size: tuple[int, int], thickness: int, rng: np.random.Generator
+    ) -> tuple[Overlay, np.ndarray]:
+        """A training mark in a crop of that (height, width), and the crop's place in its picture, from 0 to 1.
 
-        The mark's box is its whole one, which may reach beyond the crop.
+        A few tries are made at a mark that is `thickness` pixels thick.
         """
-        layouts, layout = self._layouts(picture, "train", rng), choose(rng, SHARES[kind])
-        room = np.subtract(picture.shape[:2], size)
-        if layout in TILED:
-            layouts.size, corner = size, rng.integers(room + 1)
-            overlay = getattr(layouts, layout)()
-        else:
-            overlay = getattr(layouts, layout)()
-            # At inference the network sees a margin around the mark, so crops reach a little beyond it too.
-            start = np.array([overlay.y, overlay.x])
-            low, high = np.sort([start - 12, start + overlay.layer.shape[:2] + 12 - size], axis=0).clip(0, room)
-            corner = rng.integers(low, high + 1)
-            overlay = overlay.moved(-int(corner[1]), -int(corner[0]))
-        window = picture[corner[0] : corner[0] + size[0], corner[1] : corner[1] + size[1]]
-        sample = Sample.unmarked(augment(window), kind)
-        _add_visibly(sample, overlay, layout in TILED)
-        if layout not in TILED:
-            rows, columns = overlay.layer.shape[:2]
-            whole = np.array([overlay.x, overlay.y, overlay.x + columns, overlay.y + rows], np.float32)
-            sample.boxes = np.where(np.r_[whole[:2] < 0, whole[2:] > size[::-1]], whole, sample.boxes)
-        return sample
+        unit, oblong = rng.uniform(*_PICTURE_SIDES), log_uniform(rng, 0.8, 1.25)
+        whole = np.maximum((unit / oblong, unit * oblong), size).astype(int)
+        for _ in range(_TRIES):
+            layout = choose(rng, SHARES[kind])
+            marked = size if layout in TILED else whole.tolist()
+            overlay = getattr(Layouts(self.designers["train"], tuple(marked), unit, rng), layout)()
+            if min(overlay.layer.shape[:2]) >= thickness:
+                break
+        if overlay.tiled:
+            return overlay, rng.random(2)
+        # At inference the network sees a margin around the mark, so crops reach a little beyond it too.
+        start, room = np.array([overlay.y, overlay.x]), whole - size
+        low, high = np.sort([start - 12, start + overlay.layer.shape[:2] + 12 - size], axis=0).clip(0, room)
+        corner = rng.integers(low, high + 1)
+        return overlay.moved(-int(corner[1]), -int(corner[0])), corner / np.maximum(room, 1)
 
-    def _layouts(self, picture: np.ndarray, split: Split, rng: np.random.Generator) -> Layouts:
-        height, width = picture.shape[:2]
-        return Layouts(self.designers[split], (height, width), (height * width) ** 0.5, rng)
+
+def lay(picture: np.ndarray, kind: Kind, overlays: Iterable[Overlay]) -> Sample:
+    """A mark that would touch an earlier one is left out."""
+    sample, gap = Sample.unmarked(picture, kind), int(_GAP * (picture.shape[0] * picture.shape[1]) ** 0.5)
+    for overlay in overlays:
+        if sample.is_free(overlay.x, overlay.y, overlay.layer.shape, gap):
+            _add_visibly(sample, overlay)
+        if overlay.tiled:
+            break
+    return sample
+
+
+def lay_on_crop(crop: np.ndarray, kind: Kind, overlay: Overlay) -> Sample:
+    """The mark's box is its whole one, which may reach beyond the crop."""
+    sample, (rows, columns) = lay(crop, kind, [overlay]), overlay.layer.shape[:2]
+    whole = np.array([overlay.x, overlay.y, overlay.x + columns, overlay.y + rows], np.float32)
+    sample.boxes = np.where(np.r_[whole[:2] < 0, whole[2:] > crop.shape[1::-1]], whole, sample.boxes)
+    return sample
 
 
 def as_published(sample: Sample, rng: np.random.Generator, with_clean: bool = True) -> Sample:
@@ -112,7 +116,7 @@ def through_jpeg(pixels: np.ndarray, quality: int) -> np.ndarray:
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
 
 
-def _add_visibly(sample: Sample, overlay: Overlay, tiled: bool) -> None:
+def _add_visibly(sample: Sample, overlay: Overlay) -> None:
     """Nobody marks a white sky in white, and a label on what cannot be seen teaches false alarms."""
     layer, opacity = overlay.layer, overlay.opacity
     in_picture, in_layer = overlap(sample.mask.shape, layer.shape, overlay.x, overlay.y)
@@ -128,6 +132,6 @@ def _add_visibly(sample: Sample, overlay: Overlay, tiled: bool) -> None:
         light_scene = (under[..., 1] * coverage).sum() > 0.5 * area
         layer = layer[..., 3:] * np.append(styles.BLACK if light_scene else styles.WHITE, 1).astype(np.float32)
     sample.add_mark(layer, overlay.x, overlay.y, opacity, overlay.full_coverage)
-    if tiled:  # Such a mark has one box: the whole picture.
+    if overlay.tiled:  # Such a mark has one box: the whole picture.
         sample.boxes[:] = (0, 0, *sample.mask.shape[::-1])
         sample.tiled = bool(len(sample.boxes))

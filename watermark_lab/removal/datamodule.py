@@ -49,7 +49,7 @@ class RemovalDataModule(TaskDataModule):
         large = self.large_crop is not None and index // self.batch_size % _LARGE_EVERY == _LARGE_EVERY - 1
         crop = self.large_crop if large else self.crop
         if crop and self.detector is None and isinstance(self.source, FramingSource):
-            sample = self._framed(self.source, index, (crop[0], crop[1]), large, rng)
+            sample = self.source.crop(index, self.seed, (crop[0], crop[1]), _THICK * large)
             boxes, tiled, (rows, columns) = sample.boxes, sample.tiled, map(np.arange, crop)
         else:
             sample, boxes, box = self._thick_mark(rng) if large else self._mark(index)
@@ -72,15 +72,6 @@ class RemovalDataModule(TaskDataModule):
             boxes = np.array([as_detected(one, rng) for one in boxes])
         cropped = {name: plane.take(rows, axis=0).take(columns, axis=1) for name, plane in planes.items()}
         return cropped | {"guide": box_guide(boxes, rows, columns)}
-
-    def _framed(
-        self, source: FramingSource, index: int, size: tuple[int, int], thick: bool, rng: np.random.Generator
-    ) -> Sample:
-        for attempt in [index, *rng.integers(2**62, size=_TRIES // 4 * thick).tolist()]:
-            sample = source.crop(attempt, self.seed, size)
-            if (sample.boxes[:, 2:] - sample.boxes[:, :2] >= _THICK).all():
-                break
-        return sample
 
     def _mark(self, index: int) -> tuple[Sample, np.ndarray, np.ndarray]:
         """Neighbouring indices take different boxes of one photo, since decoding it is most of the work."""
