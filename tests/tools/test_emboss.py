@@ -94,7 +94,8 @@ def test_bumps_follow_the_normals_of_a_cylinder(mark):
     assert marked.is_volume
     assert done.normal == [1, 0, 0]
     assert radii.max() == pytest.approx(35.76, abs=0.02)
-    assert (radii > 35.7).sum() == 12 * code.encode(TEXT).sum()  # each flat top is level with the wall
+    # Each flat top is level with the wall. It has 12 corners, and older versions of manifold3d keep its centre.
+    assert (radii > 35.7).sum() / code.encode(TEXT).sum() in (12, 13)
 
 
 def test_a_dome_is_marked_on_top(mark):
