@@ -52,7 +52,7 @@ def rewrite(pages: Sequence[Picture], path: Path) -> list[str]:
             file.seek(link)
             file.write(start.to_bytes(word, "little" if tags.prefix == b"II" else "big"))
             file.seek(start)
-            _point_at(blocks, tags, start)
+            _point_at(blocks, tags, start, is_big=word == 8)
             file.write(tags.tobytes(start))
             file.writelines(blocks)
             link = start + (2 + 12 * len(tags) if word == 4 else 8 + 20 * len(tags))
@@ -151,10 +151,10 @@ def _pointer_tags(tags: ImageFileDirectory_v2) -> tuple[int, int]:
     return (Tag.TileOffsets, Tag.TileByteCounts) if is_tiled else (Tag.StripOffsets, Tag.StripByteCounts)
 
 
-def _point_at(blocks: list[Block], tags: ImageFileDirectory_v2, start: int) -> None:
+def _point_at(blocks: list[Block], tags: ImageFileDirectory_v2, start: int, is_big: bool) -> None:
     """Enter the places of blocks that follow the directory, which begins at `start`."""
     offsets, lengths = _pointer_tags(tags)
-    tags.tagtype[offsets] = tags.tagtype[lengths] = TiffTags.LONG8 if tags._bigtiff else TiffTags.LONG
+    tags.tagtype[offsets] = tags.tagtype[lengths] = TiffTags.LONG8 if is_big else TiffTags.LONG
     tags[lengths] = tuple(len(block) for block in blocks)
     tags[offsets] = places = tuple(itertools.accumulate(map(len, blocks[:-1]), initial=0))
     if offsets == Tag.TileOffsets:  # For strips, Pillow itself adds where the directory ends.
