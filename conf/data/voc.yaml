@@ -1,4 +1,4 @@
-# PASCAL VOC2012 as backgrounds, as in the paper.
+# PASCAL VOC2012 as backgrounds, as in Cheng et al.
 defaults: [builtin, _self_]
 root: ???
 longest_side: 512

@@ -23,7 +23,7 @@ _INTERRUPTED = 130  # the status that shells give a program stopped by Ctrl-C
 def command(
     photos: str, out: Path, per_mark: int, seed: int, longest_side: int, fonts: str, logos: str, workers: int | None
 ) -> None:
-    """Put the paper's 80 marks on PHOTOS, in the LVW layout with COCO boxes. Run it again to resume."""
+    """Put Cheng et al.'s 80 marks on PHOTOS, in the LVW layout with COCO boxes. Run it again to resume."""
     from tqdm import tqdm
 
     from watermark_lab.datasets.writer import DatasetWriter

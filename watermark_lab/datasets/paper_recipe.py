@@ -12,7 +12,7 @@ from watermark_lab.marks.fonts import all_fonts, icons
 from watermark_lab.marks.placing import bordered, scaled, trimmed
 from watermark_lab.sampling import Split, pick
 
-# The paper's 80 marks, and 8 more so that validation sees neither the training nor the test marks.
+# Cheng et al.'s 80 marks, and 8 more so that validation sees neither the training nor the test marks.
 MARK_NUMBERS: dict[Split, range] = {"train": range(64), "test": range(64, 80), "val": range(80, 88)}
 _TEXT_SIZE = 64
 

@@ -26,7 +26,7 @@ def ssim(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def scores(picture: np.ndarray, sample: Sample, thorough: bool = True) -> dict[str, float]:
-    """`psnr` and `dssim` are the paper's, on the true 1.5× patches. The others are later papers', on the whole."""
+    """`psnr` and `dssim` are Cheng et al.'s, on the true 1.5× patches. The others are later papers', on the whole."""
     patches = [patch_around(box, picture.shape, PAPER_ENLARGEMENT) for box in sample.boxes]
     under_mark = sample.mask >= sample.mask.max() / 2
     found = {

@@ -2,7 +2,7 @@
 task:
   crop: null
   crops_per_photo: 1
-  default_steps: 480000 # The paper gives no length; this is ten passes over its 48,000 training pictures.
+  default_steps: 480000 # Cheng et al. give no length; this is ten passes over their 48,000 training pictures.
 data:
   sizes: {val: 512, test: 12000}
 loader: {batch_size: 1}

@@ -1,4 +1,4 @@
-"""The paper's U-Net, and the encoder-decoder that is left when its skips are cut."""
+"""Cheng et al.'s U-Net, and the encoder-decoder that is left when its skips are cut."""
 
 import torch
 from torch import Tensor, nn
