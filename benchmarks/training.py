@@ -19,7 +19,7 @@ from watermark_lab.datasets.backgrounds import BuiltinPhotos
 from watermark_lab.images import find_pictures
 from watermark_lab.nn.devices import best_device
 from watermark_lab.suite.assembly import assemble
-from watermark_lab.suite.jobs import read_config
+from watermark_lab.suite.job_folder import read_config
 
 CASES = {
     "removal, default": ["task=removal"],

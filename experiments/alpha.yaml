@@ -1,3 +1,4 @@
+# @package _global_
 # The weight of the perceptual loss, from no effect to nearly all of the loss.
 defaults:
   - override /task: removal

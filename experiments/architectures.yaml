@@ -1,4 +1,5 @@
-# The paper's Figure 7, the encoder-decoder against the U-Net, and the project's remover.
+# @package _global_
+# Cheng et al.'s Figure 7, the encoder-decoder against the U-Net, and the project's remover.
 # All learn from L1; matte_net also from the true matte.
 defaults:
   - override /task: removal

@@ -1,4 +1,5 @@
-# The paper's Table 1 and Figure 4, with the project's detector: AP, speed, and AP against IoU.
+# @package _global_
+# Cheng et al.'s Table 1 and Figure 4, with the project's detector: AP, speed, and AP against IoU.
 defaults:
   - override /task: detection
 

@@ -1,3 +1,4 @@
+# @package _global_
 # One trained detector at several IoU thresholds. For another than the shipped one, add weights=JOB_FOLDER.
 defaults:
   - override /task: detection

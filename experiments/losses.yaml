@@ -1,4 +1,5 @@
-# The paper's Table 2: L1, perceptual, and both.
+# @package _global_
+# Cheng et al.'s Table 2: L1, perceptual, and both.
 defaults:
   - override /task: removal
 

@@ -1,4 +1,5 @@
-# The paper's three detectors at full size, for a GPU. Needs data.root, where VOC2012 is or will be downloaded.
+# @package _global_
+# Cheng et al.'s three detectors at full size, for a GPU. Needs data.root, where VOC2012 is or will be downloaded.
 defaults:
   - override /task: detection
   - override /data: voc

@@ -1,4 +1,5 @@
-# The paper's reader at full size, for a GPU. Needs data.root, a folder of annotated photos.
+# @package _global_
+# Zhang et al.'s reader at full size, for a GPU. Needs data.root, a folder of annotated photos.
 defaults:
   - override /task: retrieval
   - override /model: cnn_3dw

@@ -1,4 +1,5 @@
-# The paper's pipeline: true against detected boxes, and how far a box is enlarged. Nothing is trained.
+# @package _global_
+# Cheng et al.'s pipeline: true against detected boxes, and how far a box is enlarged. Nothing is trained.
 # matte_net sees at least 24 px around a box, however little it is enlarged.
 # For other models than the shipped ones, add weights=REMOVAL_JOB task.detector=null,DETECTION_JOB.
 defaults:

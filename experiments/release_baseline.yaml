@@ -1,3 +1,4 @@
+# @package _global_
 # The paper's RetinaNet beside the shipped detector's design: both from ImageNet, on the release recipe, for equally long.
 defaults:
   - release_detection

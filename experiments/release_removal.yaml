@@ -1,3 +1,4 @@
+# @package _global_
 # The shipped remover. Needs data.root=SET; see docs/training.md.
 defaults:
   - override /task: removal

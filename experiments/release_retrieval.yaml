@@ -1,3 +1,4 @@
+# @package _global_
 # Trains the shipped reader. Add data.root=PHOTOS, a folder of everyday photos to use as clutter.
 defaults:
   - override /task: retrieval

@@ -1,4 +1,5 @@
-# The paper's network beside the project's, on equal data and steps, both with the lattice decoder.
+# @package _global_
+# Zhang et al.'s network beside the project's, on equal data and steps, both with the lattice decoder.
 defaults:
   - override /task: retrieval
 

@@ -1,4 +1,5 @@
-# One model's maps, read through the paper's affine map, a homography, and the project's lattice. Nothing is trained.
+# @package _global_
+# One model's maps, read through Zhang et al.'s affine map, a homography, and the project's lattice. Nothing is trained.
 defaults:
   - override /task: retrieval
 

@@ -1,3 +1,4 @@
+# @package _global_
 # Optuna looks for the α and the learning rate with the best validation score.
 defaults:
   - override /task: removal

@@ -43,15 +43,12 @@ def with_fixed_weights():
 @pytest.fixture(scope="session")
 def compose():
     """The checked config of a job."""
-    import hydra
+    from watermark_lab.suite import config
+    from watermark_lab.suite.job_folder import check_folder
 
-    from watermark_lab.suite.app import ROOT, register_experiments
-    from watermark_lab.suite.jobs import prepare
-
-    def compose(folder, *overrides):
-        register_experiments()
-        with hydra.initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
-            return prepare(hydra.compose("config", list(overrides)), folder, overrides)
+    def compose(folder, *overrides, **options):
+        check_folder(folder, job := config.compose(*overrides, **options))
+        return job
 
     return compose
 
@@ -59,14 +56,11 @@ def compose():
 @pytest.fixture(scope="session")
 def job(compose):
     """Run a job in this process, which spares the imports, and return its metrics."""
-    from omegaconf import OmegaConf
-
     from watermark_lab.suite import worker
+    from watermark_lab.suite.job_folder import write_config
 
-    def job(folder, *overrides):
-        config = compose(folder, *overrides)
-        folder.mkdir(parents=True, exist_ok=True)
-        OmegaConf.save(config, folder / "config.yaml")
+    def job(folder, *overrides, **options):
+        write_config(folder, compose(folder, *overrides, **options))
         worker.run(folder)
         return json.loads((folder / "metrics.json").read_text())
 
@@ -76,12 +70,13 @@ def job(compose):
 @pytest.fixture
 def suite(tmp_path):
     """Run the real command, in an empty folder, as a user who is not logged in to W&B."""
+    from matplotlib import get_cachedir  # A new home would have to list the fonts again.
 
     def suite(*words, **env):
         return subprocess.run(
             [sys.executable, "-m", "watermark_lab", *map(str, words)],
             cwd=tmp_path,
-            env={**os.environ, "HOME": str(tmp_path), **env},
+            env={**os.environ, "HOME": str(tmp_path), "MPLCONFIGDIR": get_cachedir(), **env},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

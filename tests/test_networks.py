@@ -9,7 +9,8 @@ from safetensors.torch import save_file
 
 from watermark_lab.errors import InputError
 from watermark_lab.nn.weights import build_network, families, load_network, read_weights, save_weights
-from watermark_lab.suite.app import ROOT
+from watermark_lab.suite.config import ROOT
+from watermark_lab.training.checkpoints import read_checkpoint
 
 GOLDEN = Path(__file__).with_name("golden")
 MODELS = sorted(path.stem for path in (ROOT / "conf/model").glob("*.yaml") if not path.stem.endswith("_full"))
@@ -64,7 +65,16 @@ def test_unusable_weights_are_an_error(tmp_path):
     save_weights(tmp_path / "detector", "detection", spec, state)
     save_weights(tmp_path / "misfit", "removal", spec | {"width": 2}, state)
     save_weights(tmp_path / "import", "removal", {"family": "os.system"}, state)
+    save_file(state, tmp_path / "other tool", {"model": "resnet50"})
+    save_file(state, tmp_path / "no json", {"version": "1", "task": "removal", "model": "unet"})
+    save_file(state, tmp_path / "no spec", {"version": "1", "task": "removal", "model": "[3]"})
+    save_weights(tmp_path / "empty", "removal", spec | {"width": 0}, state)
+    for name, value in (("nan", torch.nan), ("inf", torch.inf)):
+        save_weights(tmp_path / name, "removal", spec, state | {"last.bias": torch.full([3], value)})
     causes = {
+        **dict.fromkeys(["other tool", "no json", "no spec"], "not written by"),
+        **dict.fromkeys(["nan", "inf"], "NaN or infinity in last.bias"),
+        "empty": "no channels",
         "missing": "cannot read",
         "pickle": "cannot read",
         "foreign": "not written by",
@@ -76,3 +86,11 @@ def test_unusable_weights_are_an_error(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             load_network("removal", tmp_path / name)
+
+
+def test_a_checkpoint_that_holds_nan_is_refused(tmp_path):
+    checkpoint = torch.load(GOLDEN / "checkpoint-v1.ckpt", weights_only=True)
+    checkpoint["state_dict"]["network.last.bias"][0] = torch.nan
+    torch.save(checkpoint, tmp_path / "last.ckpt")
+    with pytest.raises(InputError, match="NaN"):
+        read_checkpoint("removal", tmp_path / "last.ckpt")

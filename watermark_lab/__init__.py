@@ -11,11 +11,12 @@ os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")
 
 # Each is the function of that name in `watermark_lab.tools.<name>`, imported on first use.
 _TOOLS: list[str] = ["audit", "detect", "emboss", "export", "read", "remove", "stamp"]
+_MODULES = {name: f"tools.{name}" for name in _TOOLS} | {"import_models": "nn.user_models"}
 
-__all__ = ["InputError", *_TOOLS]
+__all__ = ["InputError", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _TOOLS:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.tools.{name}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

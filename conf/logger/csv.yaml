@@ -1,2 +1,3 @@
-# Only the CSV history and the figures, which every job writes to its folder.
-name: csv
+# Only the CSV history, which every job writes to its folder.
+_target_: pytorch_lightning.loggers.CSVLogger
+name: history

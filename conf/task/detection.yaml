@@ -5,6 +5,9 @@ defaults:
 
 task:
   name: detection
+  # Each of these two is given the keys below that its constructor names.
+  module: watermark_lab.detection.module.DetectionModule
+  datamodule: watermark_lab.detection.datamodule.DetectionDataModule
   data_packages: [watermark_lab.datasets]
   monitor: {metric: val/ap, mode: max}
   headline: [ap, ap50, ap75, ap_at_iou, recall, false_alarms]
@@ -27,21 +30,3 @@ data:
 
 loader:
   batch_size: 6
-
-module:
-  _target_: watermark_lab.detection.module.DetectionModule
-  model: ${model}
-  optim: ${optim}
-  iou_thresholds: ${task.iou_thresholds}
-  false_alarms: ${task.false_alarms}
-
-datamodule:
-  _target_: watermark_lab.detection.datamodule.DetectionDataModule
-  source: ${data}
-  batch_size: ${loader.batch_size}
-  workers: ${loader.workers}
-  seed: ${seed}
-  marks_per_photo: ${task.marks_per_photo}
-  canvases: ${task.canvases}
-  mosaic: ${task.mosaic}
-  working_side: ${model.working_side}

@@ -6,7 +6,11 @@ defaults:
 
 task:
   name: removal
-  data_packages: [watermark_lab.datasets] # where the `_target_` of `data=` must lie
+  # Each of these two is given the keys below that its constructor names.
+  module: watermark_lab.removal.module.RemovalModule
+  datamodule: watermark_lab.removal.datamodule.RemovalDataModule
+  criterion: watermark_lab.removal.losses.RemovalLoss # is given the keys of `loss`
+  data_packages: [watermark_lab.datasets] # where the package's own choices of `data=` lie
   monitor: {metric: val/psnr, mode: max} # picks the best checkpoint
   headline: [input_psnr, psnr, gain, input_dssim, dssim] # the columns of a sweep's table
   default_steps: 1400 # unless trainer.max_steps or trainer.max_time is set
@@ -20,22 +24,3 @@ task:
 
 loader:
   batch_size: 16
-
-module:
-  _target_: watermark_lab.removal.module.RemovalModule
-  model: ${model}
-  optim: ${optim}
-  loss: ${loss}
-  enlarge: ${task.enlarge}
-
-datamodule:
-  _target_: watermark_lab.removal.datamodule.RemovalDataModule
-  source: ${data}
-  batch_size: ${loader.batch_size}
-  workers: ${loader.workers}
-  seed: ${seed}
-  enlarge: ${task.enlarge}
-  crop: ${task.crop}
-  large_crop: ${task.large_crop}
-  crops_per_photo: ${task.crops_per_photo}
-  detector: ${task.detector}

@@ -64,7 +64,7 @@ def test_parts_of_a_mark_are_dropped():
 
 def test_training_boxes_follow_their_marks_onto_the_canvas():
     source = GeneratedSource(BuiltinPhotos(), PaperRecipe(), {})
-    data = DetectionDataModule(source, 2, 0, 0, {"train": [0.3, 0.4, 0.3]}, [[96, 384], [256, 128]], working_side=200)
+    data = DetectionDataModule(source, {"train": [0.3, 0.4, 0.3]}, [[96, 384], [256, 128]], 200, batch_size=2)
     counts = []
     for index in range(40):
         pixels, boxes, maps = data.training_sample(index)
@@ -80,16 +80,14 @@ def test_a_canvas_may_end_within_a_cell(model, job, tiny, tmp_path):
 
 
 def test_a_crop_keeps_its_distance_to_the_edges_of_its_photo():
-    data = DetectionDataModule(
-        GeneratedSource(BuiltinPhotos(), PaperRecipe(), {}), 1, 0, 0, {"train": [1]}, [[64, 64]], 512
-    )
+    data = DetectionDataModule(GeneratedSource(BuiltinPhotos(), PaperRecipe(), {}), {"train": [1]}, [[64, 64]], 512)
     nearest = [data.training_sample(index)[2][..., NEARNESS].max() for index in range(40)]
     assert min(nearest) < 30 and max(nearest) > 230
 
 
 def test_only_what_a_crop_leaves_of_a_cut_mark_is_unclear():
     source = GeneratedSource(BuiltinPhotos(), PaperRecipe(), {})
-    whole, cropped = (DetectionDataModule(source, 1, 0, 0, {"train": [0, 0, 0, 1]}, [[s, s]], 320) for s in (320, 160))
+    whole, cropped = (DetectionDataModule(source, {"train": [0, 0, 0, 1]}, [[s, s]], 320) for s in (320, 160))
     assert not any(whole.training_sample(index)[2][..., IGNORED].any() for index in range(20))
     unclear = [cropped.training_sample(index)[2][..., IGNORED] for index in range(20)]
     assert any(one.any() for one in unclear) and not any(one[33:-33, 33:-33].any() for one in unclear)

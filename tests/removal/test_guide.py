@@ -73,7 +73,7 @@ def test_neither_a_users_mask_nor_a_tiling_is_taken_for_a_marks_outline():
 
 def test_every_third_batch_shows_thick_marks_large_and_most_crops_are_guided():
     source = GeneratedSource(BuiltinPhotos(), WildRecipe(), {})
-    data = RemovalDataModule(source, 12, 0, 0, 1.5, [64, 64], 1, None, large_crop=[192, 224])
+    data = RemovalDataModule(source, 1.5, [64, 64], 1, large_crop=[192, 224], batch_size=12)
     samples = [data.training_sample(index) for index in range(36)]
     assert [one["guide"].shape for one in samples] == [(64, 64, 2)] * 24 + [(192, 224, 2)] * 12
     large = samples[24:]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from watermark_lab.retrieval.metrics import Record, confusion, match_bumps, rates, summarise
+from watermark_lab.retrieval.metrics import PhotoScore, confusion, match_bumps, pooled_metrics, rates
 
 TRUTH = np.array([1, 1, 1, 1, 0, 0, 0, 0, 0, 0], bool)
 
@@ -13,9 +13,9 @@ def test_rates_of_a_known_answer():
 
 
 def test_an_unread_photo_counts_against_its_groups():
-    good = Record(("light/natural",), (0.1, 0.01), (4, 4, 4), confusion(TRUTH, TRUTH), False)
-    unread = Record(("light/harsh",), (0.3, 0.03), (0, 0, 4), confusion(TRUTH, None), True)
-    scores = summarise([good, unread])
+    good = PhotoScore(("light/natural",), (0.1, 0.01), (4, 4, 4), confusion(TRUTH, TRUTH), False)
+    unread = PhotoScore(("light/harsh",), (0.3, 0.03), (0, 0, 4), confusion(TRUTH, None), True)
+    scores = pooled_metrics([good, unread])
     assert (scores["bit_error"], scores["tpr"], scores["unread"]) == (0.25, 0.75, 1)
     assert (scores["light/natural/bit_error"], scores["light/harsh/bit_error"]) == (0, 0.5)
     assert (scores["density_mae"], scores["bump_f1"]) == pytest.approx((0.2, 2 / 3))

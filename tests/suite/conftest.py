@@ -30,6 +30,8 @@ def wandb_run():
             "id": run.run_id,
             "name": run.display_name,
             "group": run.run_group,
+            "tags": list(run.tags),
+            "notes": run.notes,
             "config": {item.key: json.loads(item.value_json) for item in run.config.update},
             "history": {item.key or item.nested_key[0] for record in found for item in record.history.item},
             "exit": [record.exit.exit_code for record in found if record.HasField("exit")],

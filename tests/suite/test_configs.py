@@ -7,8 +7,8 @@ from omegaconf import OmegaConf
 
 from watermark_lab.errors import InputError
 from watermark_lab.nn.weights import families
-from watermark_lab.suite.app import ROOT
-from watermark_lab.suite.hardware import fit_to_hardware
+from watermark_lab.suite.config import ROOT
+from watermark_lab.suite.hardware import loader_workers, trainer_options
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,27 @@ from watermark_lab.suite.hardware import fit_to_hardware
         ("train=false", "needs a model to test"),
         ("ckpt_path={empty}", "not a whole watermark_lab checkpoint"),
         ("task=detection task.iou_thresholds=50", "between 0 and 1"),
+        ("model.width=0", "model.width must be a whole number above 0"),
+        ("task=retrieval model.widths=[4,0,4,4]", "a layer has no channels"),
+        ("task=detection model=yolov2 model.pretrained=false model.stride=7", "wrong model config"),
+        ("+epochs=3", "epochs would have no effect"),
+        ("+loader.shuffle=true", "loader.shuffle would have no effect"),
+        ("+task.margin=3", "task.margin would have no effect"),
+        ("+data.root={empty}", "data.root would have no effect"),
+        ("+data.sizes.train=100", "data.sizes.train would have no effect"),
+        ("+optim.scheduler=cosine", "scheduler=NAME"),
+        ("scheduler=cosine optim.schedule=[[0,1],[1,0]]", "optim.schedule would have no effect"),
+        ("optim._target_=torch.optim.Adam optim.method=muon", "optim.method would have no effect"),
+        ("optim.schedule=[[1,1],[0,0]]", "in order"),
+        ("+optim.momentum=0.9", "momentum"),
+        ("+scheduler.gamma=0.9", "gamma"),
+        ("+callbacks.stop.patience=2", "callbacks.stop must be an entry"),
+        ("loss=l1 +callbacks.stop._target_=no_such.Stop", "no_such"),
+        ("loss=l1 +callbacks.stop._target_=torch.nn.ReLU", "is not a pytorch_lightning.Callback"),
+        ("loss=l1 +logger.tags=[a]", "tags"),
+        ("loss=l1 logger=tensorboard +logger.tags=[a]", "tags"),
+        ("loss=l1 +trainer.logger=false", "the suite sets logger"),
+        ("loss=l1 +loss.edges=1", "edges"),
     ],
 )
 def test_a_wrong_config_gets_a_one_line_cause(overrides, cause, job, tmp_path):
@@ -46,7 +67,7 @@ def test_a_wrong_config_gets_a_one_line_cause(overrides, cause, job, tmp_path):
 @pytest.mark.parametrize("path", sorted((ROOT / "experiments").glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_job_of_every_experiment_composes(path, size, compose, tmp_path):
     experiment = OmegaConf.load(path)
-    needed = [f"++data.root={tmp_path}", f"size={size}"]
+    needed = [f"size={size}", *[f"data.root={tmp_path}"] * ("data.root" in path.read_text() or "baseline" in path.stem)]
     swept = OmegaConf.select(experiment, "hydra.sweeper.params", default={"seed": 0})
     for key, values in swept.items():
         for value in re.findall(r"\de-\d", values) if "interval" in str(values) else str(values).split(","):
@@ -59,14 +80,14 @@ def test_every_job_of_every_experiment_composes(path, size, compose, tmp_path):
     [("model=unet", 0), ("model=matte_net", 0.1), ("model=matte_net loss=l1", 0.1), ("model=matte_net loss=matte", 1)],
 )
 def test_a_model_that_predicts_a_matte_is_taught_it_by_default(overrides, weight, compose, tmp_path):
-    assert compose(tmp_path, *overrides.split())["module"]["loss"]["matte"] == weight
+    assert compose(tmp_path, *overrides.split())["loss"]["matte"] == weight
 
 
 def test_a_path_may_start_at_home(compose, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "plates").mkdir()
     config = compose(tmp_path / "job", "task=retrieval", "data=annotated", "data.root='~/plates'")
-    assert config["datamodule"]["source"]["root"] == str(tmp_path / "plates")
+    assert config["data"]["root"] == str(tmp_path / "plates")
 
 
 def test_the_papers_settings_are_an_experiment(compose, tmp_path):
@@ -90,10 +111,17 @@ def test_one_override_gives_an_experiment_the_papers_size(overrides, model, step
     assert model.items() <= config["model"].items() and config["task"]["default_steps"] == steps
 
 
-@pytest.mark.parametrize("override", ["task.headline=[psnr,sharpness]", "task.monitor.metric=val/sharpness"])
+@pytest.mark.parametrize(
+    "override",
+    [
+        "task.headline=[psnr,sharpness]",
+        "task.monitor.metric=val/sharpness",
+        "callbacks=early_stopping callbacks.early_stopping.monitor=val/sharpness",
+    ],
+)
 def test_a_metric_that_the_task_lacks_is_named(override, job, tiny, tmp_path):
     with pytest.raises(InputError, match="sharpness"):
-        job(tmp_path, *tiny["removal"], override)
+        job(tmp_path, *tiny["removal"], *override.split())
 
 
 @pytest.mark.parametrize(("native", "precision"), [(True, "bf16-mixed"), (False, "16-mixed")])
@@ -102,8 +130,7 @@ def test_auto_suits_a_gpu(native, precision, compose, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: native)
     monkeypatch.setattr("os.cpu_count", lambda: 8)
     config = compose(tmp_path)
-    fit_to_hardware(config)
-    assert config["trainer"]["precision"] == precision and config["datamodule"]["workers"] > 0
+    assert trainer_options(config)["precision"] == precision and loader_workers(config) > 0
 
 
 def test_a_time_limit_alone_sets_the_schedule(job, tiny, tmp_path):

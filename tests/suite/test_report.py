@@ -5,7 +5,7 @@ import pytest
 from omegaconf import OmegaConf
 from PIL import Image
 
-from watermark_lab.suite.report import write_report
+from watermark_lab.suite.report import failures, write_report
 
 
 @pytest.fixture
@@ -50,3 +50,23 @@ def test_single_jobs_keep_their_own_curves(sweep):
         OmegaConf.save({"job": {"varied": {}}, "task": {"headline": ["tpr"]}}, path)
     write_report(sweep)
     assert pd.read_csv(sweep / "report/curve.csv")["setting"].unique().tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("content", ["", "{", "[]", '{"test/tpr": "high"}'])
+def test_a_job_with_damaged_metrics_is_named_and_the_others_are_reported(content, sweep):
+    (sweep / "1/metrics.json").write_text(content)
+    assert "0.5" in write_report(sweep)
+    (failure,) = failures(sweep)
+    assert failure.startswith("job 1 ") and "metrics.json is empty or damaged" in failure
+
+
+def test_names_stay_text_in_every_table(sweep):
+    for number, name in enumerate(["=1+1", "@SUM(A1)", "-0.5", "a|b\x1b[2J"]):
+        config = {"job": {"varied": {"model": name}}, "task": {"headline": ["tpr"]}}
+        OmegaConf.save(config, sweep / f"{number}/config.yaml")
+    (sweep / "0").rename(sweep / "+A1")
+    table = write_report(sweep)
+    assert "\x1b" not in table and r"a\|b" in table
+    for name in ("results", "curve", "by_light"):
+        cells = set(pd.read_csv(sweep / f"report/{name}.csv", dtype=str).to_numpy().ravel())
+        assert {"'=1+1", "'@SUM(A1)", "-0.5"} <= cells and not {"=1+1", "+A1"} & cells

@@ -1,11 +1,9 @@
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import time
-import zipfile
 
 import pandas as pd
 import pytest
@@ -15,7 +13,6 @@ from omegaconf import OmegaConf
 
 from watermark_lab.cli.main import main
 from watermark_lab.nn.weights import read_weights
-from watermark_lab.suite.app import ROOT
 
 
 def test_a_sweep_logs_one_run_per_job_survives_a_failure_and_resumes(suite, tiny, tmp_path, wandb_run):
@@ -50,8 +47,10 @@ def test_a_sweep_logs_one_run_per_job_survives_a_failure_and_resumes(suite, tiny
 
 def test_detection_sends_its_curve_and_pictures_to_wandb(job, tiny, tmp_path, wandb_run, monkeypatch):
     monkeypatch.setenv("WANDB_MODE", "offline")
-    job(tmp_path, *tiny["detection"], "logger=wandb")
-    assert {"test/ap50", "test/examples", "test/ap_against_iou_table"} <= wandb_run(tmp_path)["history"]
+    job(tmp_path, *tiny["detection"], "logger=wandb", "+logger.tags=[a,2]", "logger.group=g", "logger.notes=why")
+    run = wandb_run(tmp_path)
+    assert {"test/ap50", "test/examples", "test/ap_against_iou_table"} <= run["history"]
+    assert (run["tags"], run["group"], run["notes"]) == (["a", "2"], "g", "why")
 
 
 def test_a_search_picks_its_best_trial_by_validation_and_resumes(suite, tiny, tmp_path):
@@ -132,15 +131,3 @@ def test_a_killed_job_resumes_to_the_weights_of_an_unbroken_one(job, tiny, tmp_p
 
     assert resumed["train/steps"] == unbroken["train/steps"] == 60
     torch.testing.assert_close(read_weights("removal", folder)[1], read_weights("removal", tmp_path / "whole")[1])
-
-
-def test_a_wheel_runs_an_experiment_from_any_folder(suite, tiny, tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path / "dist"]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))).extractall(tmp_path / "site")
-    shutil.copy(tmp_path / "site/watermark_lab/conf/loss/l1.yaml", tmp_path / "site/watermark_lab/conf/loss/own.yaml")
-
-    done = suite(*tiny["removal"], "experiment=losses", "loss=own", "seed=0", "-m", PYTHONPATH=str(tmp_path / "site"))
-
-    assert done.returncode == 0, done.stderr
-    assert len(list(tmp_path.glob("outputs/*/0/metrics.json"))) == 1

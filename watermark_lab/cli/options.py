@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
+
+import watermark_lab
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -15,6 +19,11 @@ def _parse_shard(_context: click.Context, _option: click.Parameter, text: str) -
     if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
         raise click.BadParameter("expected I/N with I from 1 to N, such as 2/4")
     return int(index), int(count)
+
+
+def _import_models(_context: click.Context, _option: click.Parameter, modules: tuple[str, ...]) -> None:
+    for module in modules:
+        watermark_lab.import_models(module)
 
 
 # A missing or unreadable PATH is a failed input, not a wrong call: the others are still done.
@@ -37,11 +46,19 @@ shard = click.option(
     help="Do only share I of N, to split the work between processes or machines.",
 )
 resume = click.option("--resume", type=FILE, help="Skip the inputs that this earlier --json output has answered.")
-weights = click.option(
+_weights = click.option(
     "--weights",
     type=click.Path(exists=True, path_type=Path),
     metavar="JOB_FOLDER",
     help="Use a model that the suite trained instead of the shipped one.",
+)
+_import = click.option(
+    "--import",
+    multiple=True,
+    expose_value=False,
+    callback=_import_models,
+    metavar="MODULE",
+    help="Your module or .py file, if the weights are those of a network that it defines.",
 )
 file_format = click.option(
     "--format", "file_format", type=click.Choice(["png"], case_sensitive=False), help="Instead of each file's own."
@@ -52,3 +69,7 @@ detector_weights = click.option(
     metavar="JOB_FOLDER",
     help="The same for the detector.",
 )
+
+
+def weights(command: Callable[..., Any]) -> Callable[..., Any]:
+    return _weights(_import(command))

@@ -24,21 +24,19 @@ class DetectionDataModule(TaskDataModule):
     def __init__(
         self,
         source: Source,
-        batch_size: int,
-        workers: int,
-        seed: int,
         marks_per_photo: Mapping[str, Sequence[float]],
         canvases: Sequence[Sequence[int]],
         working_side: int,
         mosaic: bool | None = True,
+        **loader: Any,
     ) -> None:
-        super().__init__(batch_size, workers)
+        super().__init__(**loader)
         if any(side < _LEAST_PIECE for canvas in canvases for side in canvas):
             raise InputError(f"the sides of task.canvases must be at least {_LEAST_PIECE}, not {canvases}")
         self.mosaic = mosaic is not False
         if not self.mosaic and not isinstance(source, FramingSource):
             raise InputError("task.mosaic=false needs data=mixed")
-        self.source, self.seed, self.canvases, self.working_side = source, seed, canvases, working_side
+        self.source, self.canvases, self.working_side = source, canvases, working_side
         self.marks_per_photo = {use: np.divide(shares, sum(shares)) for use, shares in marks_per_photo.items()}
 
     def training_sample(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 from torch import nn
 
 from watermark_lab.boxes import box_area, suppress
-from watermark_lab.detection.network import DetectionNetwork
+from watermark_lab.detection.network import with_defaults
 from watermark_lab.images.reading import shrink
 from watermark_lab.nn.devices import inference, pad_to_multiple, to_tensor
 from watermark_lab.nn.weights import load_network
@@ -43,7 +42,7 @@ class Detections:
 class Detector:
     def __init__(self, weights: str | Path | nn.Module | None = None) -> None:
         network = weights if isinstance(weights, nn.Module) else load_network("detection", weights)
-        self.network = cast(DetectionNetwork, network)
+        self.network = with_defaults(network)
         self.working_side = self.network.working_side
 
     @property

@@ -1,19 +1,21 @@
-"""The detection task, for every detector."""
+"""Training a detector, and scoring it by average precision and by the pictures that it flags."""
 
 from typing import Any, cast
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from watermark_lab.datasets.sample import Sample
 from watermark_lab.detection import metrics
 from watermark_lab.detection.drawing import BLUE, draw_boxes
 from watermark_lab.detection.inference import Detections, Detector
 from watermark_lab.detection.metrics import DetectionRecord
+from watermark_lab.detection.set_loss import set_prediction_loss
 from watermark_lab.images.reading import shrink
 from watermark_lab.nn.devices import pad_to_multiple, to_tensor
-from watermark_lab.training.module import Evaluation, TaskModule
+from watermark_lab.nn.weights import Spec
+from watermark_lab.training.module import Evaluation, SampleResult, TaskModule
 
 _ANCHOR_BATCH = 256
 
@@ -22,29 +24,52 @@ class DetectionModule(TaskModule):
     task = "detection"
 
     def __init__(
-        self, model: dict[str, Any], optim: dict[str, Any], iou_thresholds: float | list[float], false_alarms: float
+        self,
+        model: Spec | nn.Module,
+        iou_thresholds: float | list[float] = 0.4,
+        false_alarms: float = 0.02,
+        **options: Any,
     ) -> None:
-        super().__init__(model, optim)
-        self.save_hyperparameters(logger=False)
+        super().__init__(model, **options)
         self.detector = Detector(self.network)
         self.iou_thresholds: list[float] = np.atleast_1d(iou_thresholds).tolist()
         self.false_alarms = false_alarms
 
-    def setup(self, stage: str) -> None:
-        if stage == "fit" and (fit_anchors := getattr(self.network, "fit_anchors", None)):
-            samples = cast(Any, self.trainer).datamodule.samples("train")
+    def forward(self, image: Tensor) -> dict[str, Tensor]:
+        """The candidates in N×3×H×W pictures in [0, 1], before suppression: `boxes` and `scores`."""
+        return self.network(pad_to_multiple(image, self.detector.network.size_multiple))
+
+    def predict(self, picture: np.ndarray) -> Detections:
+        """The marks in a uint8 RGB picture."""
+        with self.evaluating():
+            return self.detector.find([picture])[0]
+
+    def predict_sample(self, sample: Sample) -> Detections:
+        return self.predict(sample.marked)
+
+    def data_options(self) -> dict[str, Any]:
+        return {"working_side": self.detector.working_side}
+
+    def on_train_start(self) -> None:
+        super().on_train_start()
+        if fit_anchors := getattr(self.network, "fit_anchors", None):
+            samples = cast(Any, self.trainer.train_dataloader).dataset
             fit_anchors(torch.from_numpy(np.vstack([samples[index][1] for index in range(_ANCHOR_BATCH)])))
 
     def losses(self, batch: dict[str, Any]) -> dict[str, Tensor]:
         network = self.detector.network
         image, maps = (pad_to_multiple(to_tensor(batch[name]), network.size_multiple) for name in ("pixels", "maps"))
+        if not hasattr(network, "losses"):
+            return set_prediction_loss(network(image), batch["boxes"], max(image.shape[2:]))
         return network.losses(image, batch["boxes"], maps)
 
-    def measure(self, sample: Sample, draw: bool) -> tuple[DetectionRecord, np.ndarray | None]:
-        (found,) = self.detector.find([sample.marked])
-        return DetectionRecord(sample.boxes, found.boxes, found.scores), _drawn(sample, found) if draw else None
+    def evaluate_sample(self, sample: Sample, draw: bool) -> SampleResult:
+        found = self.predict(sample.marked)
+        record = DetectionRecord(sample.boxes, found.boxes, found.scores)
+        compared = torch.from_numpy(np.column_stack([found.boxes, found.scores])), torch.tensor(sample.boxes)
+        return SampleResult(record, compared, _drawn(sample, found) if draw else None)
 
-    def summarise(self, records: list[DetectionRecord]) -> Evaluation:
+    def aggregate(self, records: list[DetectionRecord]) -> Evaluation:
         threshold = self.detector.network.threshold
         if self.trainer.validating:
             threshold.fill_(metrics.threshold_for(metrics.picture_scores(records, marked=False), self.false_alarms))

@@ -2,6 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 # right or wrong, `edge_nearness`, and whether the picture is a product shot, and a graphic.
 COVERAGE, TILED, IGNORED, NEARNESS, KIND, MAPS = 0, 1, 2, slice(3, 5), slice(5, 7), 7
 _EDGE_REACH = 96  # pixels
+_WORKING_SIDE = 320
 
 
 class DetectionNetwork(nn.Module, ABC):
@@ -17,7 +19,7 @@ class DetectionNetwork(nn.Module, ABC):
     threshold: Tensor
     removal_threshold: Tensor
 
-    def __init__(self, working_side: int) -> None:
+    def __init__(self, working_side: int = _WORKING_SIDE) -> None:
         """Larger pictures are shrunk to `working_side`, in training as in use."""
         super().__init__()
         self.working_side = working_side
@@ -33,6 +35,18 @@ class DetectionNetwork(nn.Module, ABC):
     @abstractmethod
     def losses(self, image: Tensor, boxes: list[Tensor], maps: Tensor) -> dict[str, Tensor]:
         """`maps` is N×MAPS×H×W."""
+
+
+def with_defaults(network: nn.Module) -> DetectionNetwork:
+    """Gives any module with such a `forward` the attributes that it lacks. Without `losses`, see `set_loss.py`."""
+    for name, default in (("size_multiple", DetectionNetwork.size_multiple), ("working_side", _WORKING_SIDE)):
+        if not hasattr(network, name):
+            setattr(network, name, default)
+    if not hasattr(network, "threshold"):
+        network.register_buffer("threshold", torch.tensor(0.5))
+    if not hasattr(network, "removal_threshold"):
+        network.register_buffer("removal_threshold", torch.tensor(0.0), persistent=False)
+    return cast(DetectionNetwork, network)
 
 
 def freeze_stem(backbone: nn.Module) -> None:

@@ -29,7 +29,7 @@ def fastest_dtype(device_type: str) -> torch.dtype:
     """The fastest float type that this hardware computes natively."""
     if device_type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    if device_type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+    if device_type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return torch.bfloat16
     return torch.float32
 

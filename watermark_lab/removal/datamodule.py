@@ -1,6 +1,7 @@
 """Patches to train a remover on, and whole pictures to test it on."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -22,19 +23,17 @@ class RemovalDataModule(TaskDataModule):
     def __init__(
         self,
         source: Source,
-        batch_size: int,
-        workers: int,
-        seed: int,
         enlarge: float,
         crop: Sequence[int] | None,
         crops_per_photo: int,
-        detector: str | None,
+        detector: str | None = None,
         large_crop: Sequence[int] | None = None,
+        **loader: Any,
     ) -> None:
-        super().__init__(batch_size, workers)
-        if crop is None and batch_size > 1:
+        super().__init__(**loader)
+        if crop is None and self.batch_size > 1:
             raise InputError("whole patches differ in size, so task.crop=null needs loader.batch_size=1")
-        self.source, self.seed, self.enlarge, self.crop = source, seed, enlarge, crop
+        self.source, self.enlarge, self.crop = source, enlarge, crop
         self.crops_per_photo, self.large_crop = crops_per_photo, large_crop
         self._recent: dict[int, tuple[Sample, np.ndarray]] = {}
         self.detector = None

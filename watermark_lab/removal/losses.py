@@ -1,5 +1,7 @@
 """The terms that a remover is trained with."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -7,27 +9,41 @@ from torch.nn import functional as F
 from watermark_lab.errors import InputError
 from watermark_lab.nn.backbone import pretrained_backbone
 from watermark_lab.nn.layers import IMAGENET_STD, Normalize
+from watermark_lab.training.terms import Term
 
-# The original VGG took pixels in 0..255, undivided by their spread. Only on features of that size does the paper's
+# The original VGG took pixels in 0..255, undivided by their spread. Only on features of that size does Cheng et al.'s
 # α = 1e-6 matter; on timm's it would give the perceptual term 0.004% of the loss.
 _ORIGINAL_VGG_SCALE = 255 * sum(IMAGENET_STD) / 3
 _RELU2_2 = 8
 # Errors below this MSE (45 dB) no longer count by their logarithm.
 _NEGLIGIBLE_MSE = 3e-5
 _DRAFT_WEIGHT = 0.3  # of a matte that the network goes on to refine
+_MASK_WEIGHT, _ALPHA_WEIGHT, _BLEND_WEIGHT = 3, 10, 20
+_DICE_SMOOTHING = 20  # pixels, so that a crop with hardly any mark does not dominate
 
 
 class RemovalLoss(nn.Module):
-    """Each number weighs one term, and 0 leaves it out. `alpha` weighs the `perceptual` term, if there is one."""
+    """Each number weighs one term, and 0 leaves it out. `alpha` weighs the `perceptual` term, if there is one.
+
+    L1 and the perceptual term are Cheng et al.'s (2018). `terms` are the user's own, by name.
+    """
 
     def __init__(
-        self, l1: float, alpha: float, log_mse: float, matte: float, pretrained: bool, perceptual: bool = True
+        self,
+        l1: float = 1.0,
+        alpha: float = 0.0,
+        log_mse: float = 0.0,
+        matte: float = 0.0,
+        pretrained: bool = True,
+        perceptual: bool = True,
+        terms: Mapping[str, Term] | None = None,
     ) -> None:
         super().__init__()
         alpha *= perceptual
-        if min(l1, alpha, log_mse, matte) < 0 or not any((l1, alpha, log_mse, matte)):
+        if min(l1, alpha, log_mse, matte) < 0 or not any((l1, alpha, log_mse, matte, terms)):
             raise InputError("the loss needs a positive weight, and no negative one")
         self.l1, self.alpha, self.log_mse, self.matte = l1, alpha, log_mse, matte
+        self.terms = nn.ModuleDict(terms)
         if alpha:
             vgg = pretrained_backbone("vgg16.tv_in1k", pretrained, features_only=True, out_indices=(1,))
             self.features = nn.Sequential(Normalize(), *list(vgg.children())[: _RELU2_2 + 1]).requires_grad_(False)
@@ -50,6 +66,10 @@ class RemovalLoss(nn.Module):
             terms |= {name: self.matte * term for name, term in _matte_terms(output, truth).items()}
             if draft := {name.removeprefix("draft_"): output[name] for name in output if name.startswith("draft_")}:
                 terms["draft"] = _DRAFT_WEIGHT * self.matte * torch.stack([*_matte_terms(draft, truth).values()]).sum()
+        for name, term in self.terms.items():
+            if name in terms:
+                raise InputError(f"the loss already has a term named {name}; give yours another name")
+            terms[name] = term(image.float(), clean, output=output, batch=truth)
         return terms
 
 
@@ -58,8 +78,8 @@ def _matte_terms(output: dict[str, Tensor], truth: dict[str, Tensor]) -> dict[st
     squares = [x.sum(dim=(1, 2, 3)) for x in ((found - mask).square(), found.square() + mask.square())]
     blended_again = truth["clean"].lerp(output["colour"], output["alpha"])
     return {
-        "mask": 3 * F.binary_cross_entropy_with_logits(output["mask_logits"], mask),
-        "dice": (squares[0] / (squares[1] + 20)).mean(),
-        "alpha": 10 * F.l1_loss(output["alpha"], truth["alpha"]),
-        "blend": 20 * F.l1_loss(blended_again, truth["marked"]),
+        "mask": _MASK_WEIGHT * F.binary_cross_entropy_with_logits(output["mask_logits"], mask),
+        "dice": (squares[0] / (squares[1] + _DICE_SMOOTHING)).mean(),
+        "alpha": _ALPHA_WEIGHT * F.l1_loss(output["alpha"], truth["alpha"]),
+        "blend": _BLEND_WEIGHT * F.l1_loss(blended_again, truth["marked"]),
     }

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 
 @dataclass(frozen=True)
-class Record:
+class PhotoScore:
     """The result on one photo."""
 
     groups: tuple[str, ...]  # such as "light/harsh"
@@ -28,7 +28,7 @@ def confusion(truth: np.ndarray, read: np.ndarray | None) -> np.ndarray:
 
 
 def rates(counts: np.ndarray) -> dict[str, float]:
-    """The paper's four rates and the bit error. A rate with nothing to count is 0."""
+    """Zhang et al.'s four rates and the bit error. A rate with nothing to count is 0."""
     tp, fn, fp, tn = counts.tolist()
     shares = {"tpr": (tp, fn), "spc": (tn, fp), "ppv": (tp, fp), "npv": (tn, fn), "bit_error": (fp + fn, tp + tn)}
     return {name: part / (part + rest) if part else 0.0 for name, (part, rest) in shares.items()}
@@ -42,7 +42,7 @@ def match_bumps(labelled: np.ndarray, found: np.ndarray) -> tuple[int, int, int]
     return len(set(nearest[distances < 0.4 * labelled[nearest, 2]])), len(found), len(labelled)
 
 
-def summarise(records: Sequence[Record]) -> dict[str, float]:
+def pooled_metrics(records: Sequence[PhotoScore]) -> dict[str, float]:
     """Bits are pooled over photos: overall, and under names such as "light/harsh/tpr"."""
     mae, mse = np.mean([record.density_errors for record in records], 0)
     matched, found, labelled = np.sum([record.bumps for record in records], 0)

@@ -1,63 +1,64 @@
-"""Training a network to draw density maps, and scoring it by the bits that are read from them."""
-
-from __future__ import annotations
+"""Training a network to draw density maps, and scoring it by the bits that are read from them (Zhang et al., 2018)."""
 
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from watermark_lab.nn.devices import pad_to_multiple, to_tensor
+from watermark_lab.nn.devices import to_tensor
+from watermark_lab.nn.weights import Spec
 from watermark_lab.prints.paper_layout import as_matrix
 from watermark_lab.prints.simulator import Scene
-from watermark_lab.retrieval import metrics
-from watermark_lab.retrieval.density import draw_density, predict
+from watermark_lab.retrieval import density, metrics
 from watermark_lab.retrieval.figures import side_by_side
-from watermark_lab.retrieval.reader import plate_reader
-from watermark_lab.training.module import Evaluation, TaskModule
+from watermark_lab.retrieval.network import LABEL_STRIDE, as_retrieval_network
+from watermark_lab.retrieval.reader import Reading, plate_reader
+from watermark_lab.training.module import Evaluation, SampleResult, TaskModule
 
 
 class RetrievalModule(TaskModule):
     task = "retrieval"
 
-    def __init__(self, model: dict[str, Any], optim: dict[str, Any], decoder: str, registration: str) -> None:
-        super().__init__(model, optim)
-        self.save_hyperparameters(logger=False)
+    def __init__(
+        self, model: Spec | nn.Module, decoder: str = "lattice", registration: str = "homography", **options: Any
+    ) -> None:
+        super().__init__(model, **options)
         self._read = plate_reader(decoder, registration)
 
-    def losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        network: Any = self.network
-        maps = network(pad_to_multiple(to_tensor(batch["picture"]), network.size_multiple))
-        # Labels come at half size, the finest that any model draws.
-        target = F.avg_pool2d(batch["density"], network.stride // 2)
-        maps = maps[..., : target.shape[2], : target.shape[3]]
-        if not network.probabilities:
-            return {"bumps": F.mse_loss(maps[:, 0], target[:, 0])}
-        # Cross-entropy, less that of a perfect answer, so that 0 is the floor.
-        surprise = _cross_entropy(maps, target) - _cross_entropy(target, target)
-        bumps, dots = surprise.mean((2, 3)).T
-        return {"bumps": bumps.mean(), "dots": 2 * (dots * batch["dots_labelled"]).mean()}
+    def forward(self, image: Tensor) -> Tensor:
+        """The density maps of N×3×H×W pictures in [0, 1]."""
+        return as_retrieval_network(self.network).density_maps(image)[0]
 
-    def measure(self, sample: Scene, draw: bool) -> tuple[metrics.Record, np.ndarray | None]:
-        density = predict(self.network, sample.picture)
-        errors = density.maps[0] - draw_density(sample.bumps, sample.picture.shape, round(density.step[0]))
-        rows = None if sample.bits is None else self._read(self.network, sample.picture).bits
+    def predict(self, picture: np.ndarray) -> Reading:
+        """The bumps in a uint8 RGB photo, and the bits of the plate if one is found."""
+        with self.evaluating():
+            return self._read(self.network, picture)
+
+    def predict_sample(self, sample: Scene) -> Reading:
+        return self.predict(sample.picture)
+
+    def losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        network = as_retrieval_network(self.network)
+        maps, stride = network.density_maps(to_tensor(batch["picture"]))
+        target = F.avg_pool2d(batch["density"], stride // LABEL_STRIDE, ceil_mode=True)
+        return network.losses(maps, target, batch["dots_labelled"])
+
+    def evaluate_sample(self, sample: Scene, draw: bool) -> SampleResult:
+        found = density.predict(self.network, sample.picture)
+        bumps, true = found.maps[0], density.draw_density(sample.bumps, sample.picture.shape, round(found.step[0]))
+        rows = None if sample.bits is None else self.predict(sample.picture).bits
         read = None if rows is None else as_matrix(rows)
-        record = metrics.Record(
+        score = metrics.PhotoScore(
             groups=(f"filament/{sample.filament}", f"light/{sample.light}"),
-            density_errors=(float(np.abs(errors).mean()), float((errors**2).mean())),
-            bumps=metrics.match_bumps(sample.bumps, density.peaks()),
+            density_errors=(float(np.abs(bumps - true).mean()), float(np.square(bumps - true).mean())),
+            bumps=metrics.match_bumps(sample.bumps, found.peaks()),
             confusion=None if sample.bits is None else metrics.confusion(sample.bits, read),
             unread=sample.bits is not None and read is None,
         )
-        return record, side_by_side(sample.picture, density.maps[0], read, sample.bits) if draw else None
+        compared = torch.from_numpy(bumps)[None, None], torch.from_numpy(true)[None, None]
+        return SampleResult(score, compared, side_by_side(sample.picture, bumps, read, sample.bits) if draw else None)
 
-    def summarise(self, records: list[metrics.Record]) -> Evaluation:
-        return Evaluation(metrics.summarise(records))
-
-
-def _cross_entropy(predicted: Tensor, target: Tensor) -> Tensor:
-    # PyTorch's own refuses probabilities under autocast.
-    return -(target * torch.log(predicted + 1e-6) + (1 - target) * torch.log(1 - predicted + 1e-6))
+    def aggregate(self, records: list[metrics.PhotoScore]) -> Evaluation:
+        return Evaluation(metrics.pooled_metrics(records), caption="photo, density map, decoded bits")

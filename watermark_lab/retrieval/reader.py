@@ -25,7 +25,7 @@ from watermark_lab.retrieval.text_decoder import decode_text
 _PLATE_CROPS = 3
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reading:
     """What a photo holds. Points are (x, y) in pixels of the upright photo."""
 

@@ -1,28 +1,20 @@
 """The Hydra application. It imports no torch: each job runs in a worker process."""
 
+import argparse
 import math
 import sys
 from pathlib import Path
 
 import hydra
-from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
 from watermark_lab.errors import InputError
-from watermark_lab.suite.jobs import prepare, run_in_worker
+from watermark_lab.suite.config import ROOT, job_config, register_experiments
+from watermark_lab.suite.job_folder import check_folder
+from watermark_lab.suite.launch import run_in_worker
 from watermark_lab.suite.sweeps import place_in_sweep
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel holds conf/ and experiments/ inside the package; a checkout, beside it.
-ROOT = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
-
-
-def register_experiments() -> None:
-    """Makes the files in `experiments/` the choices of `experiment=`."""
-    for path in (ROOT / "experiments").glob("*.yaml"):
-        ConfigStore.instance().store(path.stem, OmegaConf.load(path), group="experiment", package="_global_")
 
 
 def run_job(config: DictConfig) -> float:
@@ -31,7 +23,7 @@ def run_job(config: DictConfig) -> float:
     folder = Path(hydra_config.runtime.output_dir)
     in_sweep = hydra_config.mode == RunMode.MULTIRUN
     try:
-        job = prepare(config, folder, hydra_config.overrides.task)
+        check_folder(folder, job := job_config(config, hydra_config))
     except InputError as error:
         sys.exit(f"error: {error}")
     if in_sweep:
@@ -45,9 +37,19 @@ def run_job(config: DictConfig) -> float:
 
 def main() -> None:
     # Hydra's parser takes flags before or after the overrides, but not between them.
-    sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word not in ("-m", "--multirun"))
-    register_experiments()
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, prog="python -m watermark_lab")
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-cd", "--config-dir")
+    parser.add_argument("-c", "--cfg")  # or it would be taken for the start of -cd
+    flags, rest = parser.parse_known_args()
+    values = [f"--{name.replace('_', '-')}={value}" for name, value in vars(flags).items() if isinstance(value, str)]
+    sys.argv[1:] = ["--multirun"] * flags.multirun + values + rest
     try:
+        if flags.config_dir and not Path(flags.config_dir).is_dir():
+            raise InputError(f"--config-dir is not a folder: {flags.config_dir}")
+        register_experiments(flags.config_dir)
         hydra.main(str(ROOT / "conf"), "config", version_base="1.3")(run_job)()
+    except InputError as error:
+        sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -10,13 +10,12 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from watermark_lab.files import atomic
-from watermark_lab.images import write_pixels
 
 _SHEET_WIDTH = 1400
 _GAP = 8
 
 
-def save_examples(path: Path, sections: Mapping[str, Sequence[np.ndarray]]) -> None:
+def example_sheet(sections: Mapping[str, Sequence[np.ndarray]]) -> Image.Image:
     """Under each caption its pictures in rows, at their own size where that fits."""
     placed, captions, bottom = [], {}, 0
     for caption, pictures in sections.items():
@@ -35,7 +34,7 @@ def save_examples(path: Path, sections: Mapping[str, Sequence[np.ndarray]]) -> N
         ImageDraw.Draw(sheet).text(corner, caption, "black", font_size=2 * _GAP)
     for picture, corner in placed:
         sheet.paste(picture, corner)
-    write_pixels(np.asarray(sheet), path)
+    return sheet
 
 
 def save_curve(path: Path, curves: Mapping[str, pd.DataFrame]) -> None:

@@ -4,26 +4,32 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
-from watermark_lab.images import read_rgb
+from watermark_lab.images import read_rgb, write_pixels
 from watermark_lab.suite import figures
-from watermark_lab.suite.jobs import (
+from watermark_lab.suite.job_folder import (
     CONFIG_FILE,
     ERROR_FILE,
     EXAMPLES_FOLDER,
     FIGURES_FOLDER,
+    METRICS_FILE,
     headline,
     read_config,
     read_metrics,
 )
+from watermark_lab.terminal import printable
 
 REPORT_FOLDER = "report"
 RESULTS_FILE = "results.csv"
 _GROUP_METRIC = re.compile(r"test/(?P<by>\w+)/(?P<group>.+)/(?P<metric>\w+)")  # test/light/harsh/tpr
+_FORMULA = re.compile(r"\s*[=+@-]")
+_NUMBER = re.compile(r"[+-]?\d*\.?\d+(e[+-]?\d+)?")
 _SAMPLED_NUMBER = re.compile(r"\d\.\d{8,}(e-?\d+)?")
 
 
@@ -47,7 +53,7 @@ class _Job:
 
 def job_folders(sweep: Path) -> list[Path]:
     folders = [path.parent for path in sweep.rglob(CONFIG_FILE) if "wandb" not in path.relative_to(sweep).parts]
-    if not (jobs := [folder for folder in folders if "job" in read_config(folder)]):
+    if not (jobs := [folder for folder in folders if {"job", "task"} <= read_config(folder).keys()]):
         raise InputError(f"no jobs in {sweep}")
     return sorted(jobs, key=lambda folder: (len(str(folder)), folder))
 
@@ -63,17 +69,19 @@ def write_report(sweep: Path) -> str:
 
 
 def failures(sweep: Path) -> list[str]:
-    return [
-        f"job {path.parent.name} ({read_config(path.parent)['job']['name']}) failed: {path.read_text().strip()}"
-        for path in sorted(sweep.rglob(ERROR_FILE))
-        if path.with_name(CONFIG_FILE).exists()
-    ]
+    """A line for each job that has failed, or whose results cannot be read."""
+    causes = {path.parent: path.read_text().strip() for path in sweep.rglob(ERROR_FILE)}
+    for path in sweep.rglob(METRICS_FILE):
+        if read_metrics(path.parent) is None:
+            causes.setdefault(path.parent, f"its {METRICS_FILE} is empty or damaged; repeat its command to mend it")
+    jobs = {folder: read_config(folder).get("job") for folder in sorted(causes) if (folder / CONFIG_FILE).exists()}
+    return [f"job {folder.name} ({job.get('name')}) failed: {causes[folder]}" for folder, job in jobs.items() if job]
 
 
 def _write_table(jobs: list[_Job], names: pd.Index, out: Path) -> str:
     varied = pd.DataFrame([job.varied for job in jobs], names)
     scores = pd.DataFrame([job.scores | {"steps": job.metrics.get("train/steps")} for job in jobs], names, dtype=float)
-    write_text(out / RESULTS_FILE, varied.join(scores).to_csv())
+    _write_csv(out / RESULTS_FILE, varied.join(scores))
 
     shown, keys = scores.dropna(axis="columns", how="all"), " ".join(key for key in varied if key != "seed")
     grouped = shown.groupby([job.setting for job in jobs], sort=False)
@@ -85,7 +93,8 @@ def _write_table(jobs: list[_Job], names: pd.Index, out: Path) -> str:
     if "seed" in varied and shown.size:
         spread = grouped.std()
         table = (_rounded(grouped.mean()) + (" ± " + _rounded(spread, 2)).where(spread > 1e-9, "")).rename_axis(keys)
-    text = table.fillna("–").to_markdown(disable_numparse=True)
+    table = table.fillna("–").map(_as_markdown).rename(index=_as_markdown, columns=_as_markdown)
+    text = table.to_markdown(disable_numparse=True)
     write_text(out / "results.md", text + "\n")
     return text
 
@@ -97,7 +106,7 @@ def _write_curves(jobs: list[_Job], names: pd.Index, out: Path) -> None:
         for path in (job.folder / FIGURES_FOLDER).glob("*.csv"):
             curves[path.stem][label] = pd.read_csv(path)
     for name, by_job in curves.items():
-        write_text(out / f"{name}.csv", pd.concat(by_job, names=["setting"]).droplevel(1).to_csv())
+        _write_csv(out / f"{name}.csv", pd.concat(by_job, names=["setting"]).droplevel(1))
         figures.save_curve(out / f"{name}.png", by_job)
 
 
@@ -111,7 +120,7 @@ def _write_breakdowns(jobs: list[_Job], out: Path) -> None:
     ]
     for by, found in pd.DataFrame(rows, columns=["setting", "by", "group", "metric", "value"]).groupby("by"):
         table = found.pivot_table("value", ["setting", "group"], "metric", sort=False)
-        write_text(out / f"by_{by}.csv", table.rename_axis(["setting", by]).to_csv())
+        _write_csv(out / f"by_{by}.csv", table.rename_axis(["setting", by]))
         figures.save_breakdown(out / f"by_{by}.png", table)
 
 
@@ -122,7 +131,23 @@ def _write_examples(jobs: list[_Job], out: Path) -> None:
         if found := sorted((job.folder / FIGURES_FOLDER / EXAMPLES_FOLDER).glob("*.png")):
             paths.setdefault(job.setting, found)
     if paths:
-        figures.save_examples(out / "examples.png", {name: [*map(read_rgb, found)] for name, found in paths.items()})
+        sheet = figures.example_sheet({name: [*map(read_rgb, found)] for name, found in paths.items()})
+        write_pixels(np.asarray(sheet), out / "examples.png")
+
+
+def _write_csv(path: Path, table: pd.DataFrame) -> None:
+    write_text(path, table.map(_as_text).rename(index=_as_text, columns=_as_text).to_csv())
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet would run a name such as `=1+1` as a formula, unless an apostrophe stands before it."""
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
+
+
+def _as_markdown(cell: object) -> str:
+    """So that a name can neither break the table nor send escapes to the terminal."""
+    return printable(str(cell)).replace("|", r"\|").replace("<", r"\<")
 
 
 def _short(value: str) -> str:

@@ -14,9 +14,12 @@ from watermark_lab.detection.models.mark_net import MarkNet
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
 from watermark_lab.nn.weights import SHIPPED, Spec, build_network, read_weights, save_weights
-from watermark_lab.suite.jobs import read_config
+from watermark_lab.suite.job_folder import read_config
 
-_RECORDED = ("seed", "task", "model", "loss", "data", "optim", "loader", "trainer", "weights", "compile")
+_RECORDED = (
+    *("seed", "task", "model", "loss", "data", "optim", "scheduler"),
+    *("loader", "trainer", "callbacks", "weights", "compile"),
+)
 
 
 def ship(folder: Path, destination: Path = SHIPPED) -> None:

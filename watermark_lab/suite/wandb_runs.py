@@ -15,22 +15,29 @@ from watermark_lab.suite.checks import Config
 from watermark_lab.suite.report import RESULTS_FILE
 
 
+def uses_wandb(config: Config) -> bool:
+    return str(config["logger"].get("_target_")).endswith(".WandbLogger")
+
+
 @contextmanager
 def wandb_settings(config: Config) -> Iterator[dict[str, Any]]:
-    """The arguments for a run in the group of that job. The run is finished on leaving."""
+    """The arguments that all runs in the group of that job share. The run is finished on leaving."""
     import wandb
 
     os.environ.setdefault("WANDB_SILENT", "true")
     # Not `offline=True`, which would overwrite the user's own WANDB_MODE.
-    mode = wandb.setup().settings.mode
+    logger = config["logger"]
+    mode = "offline" if logger.get("offline") else logger.get("mode") or wandb.setup().settings.mode
     if mode == "online" and not wandb.login(prompt=False, verify=False):
         mode = "offline"
     failed = True
     try:
         yield {
-            "group": config["job"]["group"],
-            "project": config["logger"]["project"],
-            "entity": config["logger"]["entity"],
+            "group": str(logger.get("group") or config["job"]["group"] or "") or None,
+            "project": logger.get("project"),
+            "entity": logger.get("entity"),
+            "tags": [str(tag) for tag in logger.get("tags") or ()] or None,
+            "notes": None if logger.get("notes") is None else str(logger["notes"]),
             "mode": mode,
             "resume": "allow" if mode == "online" else None,
         }

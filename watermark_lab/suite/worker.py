@@ -1,132 +1,104 @@
-"""One job, for any task: seed, fit, test the best checkpoint, and write the results.
+"""One job, for any task: fit, test the best checkpoint, and write the results.
 
 Run as `python -m watermark_lab.suite.worker JOB_FOLDER`, on the config that the folder holds.
 """
 
 import json
-import logging
 import sys
-import warnings
-from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import torch
-from omegaconf import OmegaConf
-from pytorch_lightning import Trainer, seed_everything
-from pytorch_lightning.callbacks import ModelCheckpoint, Timer, TQDMProgressBar
-from pytorch_lightning.loggers import Logger
+from pytorch_lightning import Trainer
 from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
-from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
 from watermark_lab.nn.weights import WEIGHTS_FILE, save_weights
-from watermark_lab.suite.assembly import as_input_errors, assemble
+from watermark_lab.suite.assembly import assemble
 from watermark_lab.suite.checks import Config
-from watermark_lab.suite.hardware import fit_to_hardware
-from watermark_lab.suite.jobs import (
-    CONFIG_FILE,
+from watermark_lab.suite.config import default_name
+from watermark_lab.suite.job_folder import (
     ERROR_FILE,
     LAST_CHECKPOINT,
     METRICS_FILE,
-    default_name,
     headline,
     read_config,
+    write_config,
 )
-from watermark_lab.suite.throughput import Throughput
-from watermark_lab.suite.tracking import Figures, loggers
+from watermark_lab.suite.messages import hide_inapplicable_messages
+from watermark_lab.suite.targets import as_input_errors
+from watermark_lab.suite.trainer import build_callbacks, job_trainer
 from watermark_lab.training.datamodule import SKIPPED_FILE, TaskDataModule
 from watermark_lab.training.module import TaskModule
-from watermark_lab.training.schedule import Schedule
 
 
 def run(folder: Path) -> None:
     config = read_config(folder)
-    fit_to_hardware(config)
-    seed_everything(config["seed"], verbose=False)
     module, data = assemble(config)
-    _record_model(config, folder)
-    with loggers(config, folder) as tracking:
-        _fit_and_test(config, folder, module, data, tracking)
+    config = _with_actual_model(config, module, folder)
+    callbacks = build_callbacks(config, folder)
+    with job_trainer(config, folder, list(callbacks.values())) as trainer:
+        metrics = _fit(config, trainer, callbacks, module, data) if config["train"] else {}
+        best = callbacks["best_checkpoint"].best_model_path if "best_checkpoint" in callbacks else None
+        for scores in trainer.test(module, data, best or None, verbose=False, weights_only=True):
+            metrics |= scores
+        if "throughput" in callbacks:
+            metrics |= callbacks["throughput"].test_metrics()
+        if trainer.is_global_zero:
+            _write_results(config, folder, module, metrics)
 
 
-@rank_zero_only
-def _record_model(config: Config, folder: Path) -> None:
+def _with_actual_model(config: Config, module: TaskModule, folder: Path) -> Config:
     """A stored model has replaced the config's, and the job's record must say so."""
-    recorded = read_config(folder)
-    if recorded["model"] != config["model"]:
-        if config["job"]["name"] == default_name(recorded):
-            config["job"]["name"] = default_name(config)
-        actual = {key: config[key] for key in ("model", "module", "datamodule", "job")}
-        write_text(folder / CONFIG_FILE, OmegaConf.to_yaml(recorded | actual))
+    if module.spec is None or module.spec == config["model"]:
+        return config
+    task, job = config["task"]["name"], dict(config["job"])
+    if job["name"] == default_name(task, config["model"]):
+        job["name"] = default_name(task, module.spec)
+    rank_zero_only(write_config)(folder, actual := config | {"model": module.spec, "job": job})
+    return actual
 
 
-def _fit_and_test(
-    config: Config, folder: Path, module: TaskModule, data: TaskDataModule, tracking: list[Logger]
-) -> None:
-    options, monitor, last = dict(config["trainer"]), config["task"]["monitor"], folder / LAST_CHECKPOINT
-    max_time = options.pop("max_time")
-    options["max_steps"] = options["max_steps"] or (-1 if max_time else config["task"]["default_steps"])
-    saving: Config = {"dirpath": last.parent, "enable_version_counter": False}
-    best = ModelCheckpoint(filename="best", monitor=monitor["metric"], mode=monitor["mode"], **saving)
-    recent = ModelCheckpoint(
-        filename="last", train_time_interval=timedelta(seconds=config["checkpoint_seconds"]), **saving
-    )
-    timer, throughput = Timer(max_time, verbose=False), Throughput(data.batch_size)
-    schedule = Schedule(config["optim"]["lr"], config["optim"]["schedule"], timer)
-    progress = [TQDMProgressBar()] if sys.stderr.isatty() else []
-    with as_input_errors("trainer"):
-        trainer = Trainer(
-            **options,
-            default_root_dir=folder,
-            logger=tracking,
-            callbacks=[timer, schedule, throughput, Figures(folder), best, recent, *progress],
-            enable_progress_bar=bool(progress),
-            enable_model_summary=False,
-            check_val_every_n_epoch=None,
-            max_epochs=-1,
-            num_sanity_val_steps=0,
-            use_distributed_sampler=False,
-        )
-
-    metrics: dict[str, float] = {}
-    if config["train"]:
-        if config["compile"]:
-            # Crops have one or two shapes, and each is worth its own kernels. Other inputs have too many.
-            dynamic = False if config["task"].get("crop") else None
-            module.losses = torch.compile(module.losses, dynamic=dynamic)  # type: ignore[method-assign]
-        with as_input_errors("trainer", (MisconfigurationException,)):  # such as a monitored metric that is not logged
+def _fit(
+    config: Config, trainer: Trainer, callbacks: dict[str, Any], module: TaskModule, data: TaskDataModule
+) -> dict[str, float]:
+    if config["compile"]:
+        # Crops have one or two shapes, and each is worth its own kernels. Other inputs have too many.
+        dynamic = False if config["task"].get("crop") else None
+        module.losses = torch.compile(module.losses, dynamic=dynamic)  # type: ignore[method-assign]
+    last = Path(trainer.default_root_dir) / LAST_CHECKPOINT
+    try:
+        with as_input_errors("trainer", (MisconfigurationException,)):
             trainer.fit(module, data, ckpt_path=last if last.exists() else config["ckpt_path"], weights_only=True)
-        trainer.save_checkpoint(last)
-        metrics = {
-            "train/steps": trainer.global_step,
-            "train/seconds": timer.time_elapsed(),
-            **throughput.training_metrics(trainer),
-        }
-        if best.best_model_score is not None:
-            metrics[monitor["metric"]] = float(best.best_model_score)
-    metrics |= trainer.test(module, data, best.best_model_path or None, verbose=False, weights_only=True)[0]
-    metrics |= throughput.test_metrics()
+    except RuntimeError as error:
+        if str(error).startswith("Early stopping conditioned on metric"):  # Lightning has no class for this one.
+            raise InputError(str(error)) from error
+        raise
+    trainer.save_checkpoint(last, weights_only=False)
+    metrics = {"train/steps": trainer.global_step, "train/seconds": callbacks["timer"].time_elapsed()}
+    if "throughput" in callbacks:
+        metrics |= callbacks["throughput"].training_metrics(data.batch_size * trainer.world_size)
+    if (best := callbacks.get("best_checkpoint")) and best.best_model_score is not None:
+        metrics[best.monitor] = float(best.best_model_score)
+    return metrics
 
-    if trainer.is_global_zero:
-        skipped = folder / SKIPPED_FILE
-        metrics["data/skipped"] = len(set(skipped.read_bytes().splitlines())) if skipped.exists() else 0
-        save_weights(folder / WEIGHTS_FILE, module.task, module.spec, module.network.state_dict())
-        write_text(folder / METRICS_FILE, json.dumps(metrics, indent=2) + "\n")
-        scores = headline(config, metrics)
-        if unknown := [name for name, score in scores.items() if score is None]:
-            raise InputError(f"task.headline names {', '.join(unknown)}, which {folder / METRICS_FILE} does not hold")
-        summary = ", ".join(f"{name} {score:.4g}" for name, score in scores.items())
-        print(f"{folder}: {summary}" + f"; skipped {metrics['data/skipped']} unreadable" * skipped.exists())
+
+def _write_results(config: Config, folder: Path, module: TaskModule, metrics: dict[str, float]) -> None:
+    skipped = folder / SKIPPED_FILE
+    metrics["data/skipped"] = len(set(skipped.read_bytes().splitlines())) if skipped.exists() else 0
+    save_weights(folder / WEIGHTS_FILE, module.task, config["model"], module.network.state_dict())
+    write_text(folder / METRICS_FILE, json.dumps(metrics, indent=2) + "\n")
+    scores = headline(config, metrics)
+    if unknown := [name for name, score in scores.items() if score is None]:
+        raise InputError(f"task.headline names {', '.join(unknown)}, which {folder / METRICS_FILE} does not hold")
+    summary = ", ".join(f"{name} {score:.4g}" for name, score in scores.items())
+    print(f"{folder}: {summary}" + f"; skipped {metrics['data/skipped']} unreadable" * skipped.exists())
 
 
 def main(folder: Path) -> None:
-    for name in ("pytorch_lightning", "lightning_fabric", "huggingface_hub", "fontTools"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    # Advice that does not apply: the stream resumes where it was, and metrics are gathered from all ranks.
-    warnings.simplefilter("ignore", PossibleUserWarning)
-    warnings.filterwarnings("ignore", module="pytorch_lightning")
+    hide_inapplicable_messages()
     try:
         run(folder)
     except InputError as error:

@@ -18,6 +18,8 @@ from torch import Tensor, nn
 from watermark_lab.errors import InputError
 from watermark_lab.files import atomic
 from watermark_lab.nn.weights import load_network
+from watermark_lab.removal.network import RemovalModel
+from watermark_lab.retrieval.network import as_retrieval_network
 
 # What each task's networks give that is of use outside training.
 _OUTPUTS = {
@@ -25,7 +27,6 @@ _OUTPUTS = {
     "removal": ("image", "alpha"),
     "retrieval": ("density",),
 }
-_DECLARED = ("size_multiple", "working_side", "threshold", "stride", "margin", "passes")
 _TOLERANCE = 1e-3  # relative to each output's range
 # (batch, height, width), the sides in units of the network's size multiple.
 _TRACED_SHAPE, _CHECKED_SHAPES = (2, 6, 8), ((1, 9, 5), (3, 4, 7))
@@ -45,7 +46,7 @@ def export(
         raise InputError(f"{out} exists; --overwrite replaces it")
     if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
         raise InputError("export needs ONNX: pip install 'watermark-lab[export]'")
-    network = _WithNamedOutputs(load_network(task, weights).cpu(), _OUTPUTS[task]).eval()
+    network = _WithNamedOutputs(load_network(task, weights).cpu(), task).eval()
     with atomic(out) as partial:
         _exported(network).save(partial, external_data=False)
         difference = _largest_difference(network, partial)
@@ -54,11 +55,25 @@ def export(
     return difference
 
 
+def _metadata(network: nn.Module, task: str) -> dict[str, float]:
+    """What a program must know to use the network as the tools do."""
+    if task == "detection":
+        return {name: float(getattr(network, name)) for name in ("size_multiple", "working_side", "threshold")}
+    if task == "removal":
+        model = RemovalModel.of(network)
+        return {"size_multiple": model.size_multiple, "margin": model.margin, "passes": model.passes}
+    reader = as_retrieval_network(network)
+    side = 4 * reader.size_multiple
+    with torch.no_grad():
+        return {"size_multiple": reader.size_multiple, "stride": side / reader(torch.zeros(1, 3, side, side)).shape[3]}
+
+
 class _WithNamedOutputs(nn.Module):
-    def __init__(self, network: nn.Module, names: tuple[str, ...]) -> None:
+    def __init__(self, network: nn.Module, task: str) -> None:
         super().__init__()
-        self.network, self.names = network.to(memory_format=torch.contiguous_format), names
-        self.multiple: int = getattr(network, "size_multiple", 1)
+        self.network, self.names = network.to(memory_format=torch.contiguous_format), _OUTPUTS[task]
+        self.metadata = _metadata(network, task)
+        self.multiple = int(self.metadata["size_multiple"])
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         output = self.network(pixels)
@@ -105,9 +120,7 @@ def _traced(network: _WithNamedOutputs, *, any_batch: bool) -> torch.onnx.ONNXPr
             verbose=False,
         )
     assert program is not None
-    for name in _DECLARED:
-        if (value := getattr(network.network, name, None)) is not None:
-            program.model.metadata_props[name] = f"{float(value):g}"
+    program.model.metadata_props.update({name: f"{value:g}" for name, value in network.metadata.items()})
     return program
 
 

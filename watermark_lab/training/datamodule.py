@@ -1,16 +1,14 @@
 """Loading samples so that a run depends on its seed alone: not on workers, ranks or restarts."""
 
-import itertools
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cv2
-import torch
-from pytorch_lightning import LightningDataModule, Trainer
-from torch.utils.data import DataLoader, Dataset, default_collate
+from pytorch_lightning import LightningDataModule
+from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate
 
 from watermark_lab.errors import InputError
 from watermark_lab.sampling import Split
@@ -22,13 +20,25 @@ _ATTEMPTS = 100
 _FAR_AHEAD = 720720 * 10**6
 
 
-class TaskDataModule(LightningDataModule, ABC):
-    """Training reads an endless stream of batches. Evaluation reads samples one by one, at any size."""
+class IndexedSample:
+    """What an evaluation loader yields. `sample` is None if it could not be read.
 
-    def __init__(self, batch_size: int, workers: int) -> None:
+    Not a dataclass, which Lightning would take apart to move to the device: it takes the tools' own path there.
+    """
+
+    def __init__(self, index: int, sample: Any) -> None:
+        self.index, self.sample = index, sample
+
+
+class TaskDataModule(LightningDataModule, ABC):
+    """Training reads an endless stream of samples, and an epoch is the next `steps_per_epoch` steps of it.
+
+    Evaluation reads samples one by one, at any size. The loaders work with or without a `Trainer`.
+    """
+
+    def __init__(self, batch_size: int = 8, workers: int = 0, seed: int = 0, steps_per_epoch: int = 500) -> None:
         super().__init__()
-        self.batch_size = batch_size
-        self.workers = workers
+        self.batch_size, self.workers, self.seed, self.steps_per_epoch = batch_size, workers, seed, steps_per_epoch
 
     def __getstate__(self) -> dict[str, Any]:
         """Where workers are spawned, as on macOS and Windows, they get a copy of this, but not of the Trainer."""
@@ -43,7 +53,7 @@ class TaskDataModule(LightningDataModule, ABC):
 
     @abstractmethod
     def evaluation_sample(self, split: Split, index: int) -> Any:
-        """Reaches the module's `measure` untouched."""
+        """Reaches the module's `evaluate_sample` untouched."""
 
     def collate(self, samples: list[Any]) -> Any:
         return default_collate(samples)
@@ -52,12 +62,14 @@ class TaskDataModule(LightningDataModule, ABC):
         return _Samples(self, split)
 
     def train_dataloader(self) -> DataLoader:
-        assert self.trainer is not None
+        overfitting = self.trainer is not None and cast(Any, self.trainer).overfit_batches
         return self._loader(
             "train",
-            batch_sampler=_batches(self.trainer, self.batch_size),
+            batch_size=self.batch_size,
+            sampler=None if overfitting else _StreamSampler(self),
             collate_fn=self.collate,
-            pin_memory=self.trainer.strategy.root_device.type == "cuda",
+            pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
+            persistent_workers=self.workers > 0,
         )
 
     def val_dataloader(self) -> DataLoader:
@@ -66,16 +78,21 @@ class TaskDataModule(LightningDataModule, ABC):
     def test_dataloader(self) -> DataLoader:
         return self._evaluation_loader("test")
 
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        assert self.trainer is not None
-        return super().transfer_batch_to_device(batch, device, dataloader_idx) if self.trainer.training else batch
+    def predict_dataloader(self) -> DataLoader:
+        return self._evaluation_loader("test")
+
+    @property
+    def ranks(self) -> tuple[int, int]:
+        """How many processes there are, and which of them this is."""
+        return (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
+
+    @property
+    def batches_per_step(self) -> int:
+        return self.trainer.accumulate_grad_batches if self.trainer else 1
 
     def _evaluation_loader(self, split: Split) -> DataLoader:
-        assert self.trainer is not None
-        size, ranks = self.evaluation_size(split), self.trainer.world_size
-        # Ranks must take equally many steps. The module drops the repeats by their index.
-        shard = [index % size for index in range(self.trainer.global_rank, size + -size % ranks, ranks)]
-        return self._loader(split, sampler=shard, batch_size=None, collate_fn=_unchanged)
+        sampler: DistributedSampler = DistributedSampler(self.samples(split), *self.ranks, shuffle=False)
+        return self._loader(split, sampler=sampler, batch_size=None, collate_fn=_unchanged)
 
     def _loader(self, split: Split, **options: Any) -> DataLoader:
         # Before workers are forked: they would inherit OpenCV's thread pool without its threads, and hang.
@@ -87,36 +104,54 @@ class _Samples(Dataset):
     """Names and skips the samples that cannot be read."""
 
     def __init__(self, data: TaskDataModule, split: Split) -> None:
-        assert data.trainer is not None
         self.data, self.split = data, split
-        self.skipped = Path(data.trainer.default_root_dir) / SKIPPED_FILE
+        self.skipped = Path(data.trainer.default_root_dir) / SKIPPED_FILE if data.trainer else None
+        self.per_epoch = data.steps_per_epoch * data.batches_per_step * data.batch_size
+
+    def __len__(self) -> int:
+        return self.per_epoch if self.split == "train" else self.data.evaluation_size(self.split)
 
     def __getitem__(self, index: int) -> Any:
         for attempt in range(_ATTEMPTS):
             try:
                 if self.split == "train":
                     return self.data.training_sample(index + attempt * _FAR_AHEAD * self.data.batch_size)
-                return index, self.data.evaluation_sample(self.split, index)
+                return IndexedSample(index, self.data.evaluation_sample(self.split, index))
             except InputError as error:
-                self._name(error)
+                self._name(last_error := error)
                 if self.split != "train":
-                    return index, None
-        raise InputError(f"{_ATTEMPTS} training samples in a row could not be read; see {self.skipped}")
+                    return IndexedSample(index, None)
+        raise InputError(f"{_ATTEMPTS} training samples in a row could not be read; the last: {last_error}")
 
     def _name(self, error: InputError) -> None:
-        # A file, because every worker of every rank reports here.
-        with self.skipped.open("a+", encoding="utf-8", errors="backslashreplace") as known:
-            known.seek(0)
-            if f"{error}\n" not in known:
+        if self.skipped is not None:
+            # A file, because every worker of every rank reports here.
+            with self.skipped.open("a+", encoding="utf-8", errors="backslashreplace") as known:
+                known.seek(0)
+                if f"{error}\n" in known:
+                    return
                 print(error, file=known)
-                print(f"skipped {printable(str(error))}", file=sys.stderr)
+        print(f"skipped {printable(str(error))}", file=sys.stderr)
 
 
-def _batches(trainer: Trainer, size: int) -> Iterator[list[int]]:
-    """This rank's share of the stream, from where a resumed run left off."""
-    for step in itertools.count(trainer.global_step * trainer.accumulate_grad_batches):
-        first = (step * trainer.world_size + trainer.global_rank) * size
-        yield list(range(first, first + size))
+class _StreamSampler(DistributedSampler):
+    """This rank's share of an epoch. Ranks take turns by the batch. Lightning leaves a sampler of this class alone."""
+
+    def __init__(self, data: TaskDataModule) -> None:
+        super().__init__(data.samples("train"), *data.ranks, shuffle=False)
+        self.data, self.next_batch = data, 0
+
+    def __len__(self) -> int:
+        return len(self.dataset)  # type: ignore[arg-type]
+
+    def __iter__(self) -> Iterator[int]:
+        size = self.data.batch_size
+        if self.data.trainer:  # which knows where a resumed run left off
+            self.next_batch = self.data.trainer.global_step * self.data.batches_per_step
+        for _ in range(len(self) // size):
+            first = (self.next_batch * self.num_replicas + self.rank) * size
+            self.next_batch += 1
+            yield from range(first, first + size)
 
 
 def _unchanged(sample: Any) -> Any:

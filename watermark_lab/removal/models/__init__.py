@@ -1,1 +1,1 @@
-"""Each network maps RGB in [0, 1] to a dict with the restored `image`, and declares its `size_multiple`."""
+"""The package's removers. `removal/network.py` says what the task asks of each."""

@@ -1,4 +1,4 @@
-"""A small feature pyramid that finds bumps of many sizes, whatever their colour and contrast."""
+"""A small feature pyramid (Lin et al., 2017) that finds bumps of many sizes, whatever their colour and contrast."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from watermark_lab.nn.layers import conv_block
+from watermark_lab.nn.layers import conv_block, upsample2x
+from watermark_lab.retrieval.network import RetrievalNetwork
+
+_DOTS_WEIGHT = 2.0
 
 
 class _Residual(nn.Module):
@@ -36,12 +39,10 @@ def _local_contrast(pictures: Tensor) -> Tensor:
     return torch.cat([maps.permute(0, 2, 3, 1) for maps in channels], 3).permute(0, 3, 1, 2)
 
 
-class BumpNet(nn.Module):
+class BumpNet(RetrievalNetwork):
     """Looks at strides 2 to 16, merges at stride 4, and unfolds its answer to stride 2."""
 
     size_multiple = 16
-    stride = 2
-    probabilities = True
 
     def __init__(self, widths: Sequence[int], depths: Sequence[int]) -> None:
         super().__init__()
@@ -60,10 +61,19 @@ class BumpNet(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         fine = self.fine(_local_contrast(pictures))
         middle = self.middle(fine)
-        middle = self.merge_middle(middle + F.interpolate(self.coarse(middle), scale_factor=2.0))
-        fine = self.merge_fine(fine + F.interpolate(middle, scale_factor=2.0))
+        middle = self.merge_middle(middle + upsample2x(self.coarse(middle)))
+        fine = self.merge_fine(fine + upsample2x(middle))
         return F.pixel_shuffle(self.head(fine).float(), 2).sigmoid()
 
+    def losses(self, maps: Tensor, target: Tensor, dots_labelled: Tensor) -> dict[str, Tensor]:
+        """KL divergence: the cross-entropy, less that of a perfect answer, so that 0 is the floor."""
+        bumps, dots = (_cross_entropy(maps, target) - _cross_entropy(target, target)).mean((2, 3)).T
+        return {"bumps": bumps.mean(), "dots": _DOTS_WEIGHT * (dots * dots_labelled).mean()}
 
-def build(widths: Sequence[int], depths: Sequence[int]) -> nn.Module:
-    return BumpNet(widths, depths)
+
+def _cross_entropy(predicted: Tensor, target: Tensor) -> Tensor:
+    # PyTorch's own refuses probabilities under autocast.
+    return -(target * torch.log(predicted + 1e-6) + (1 - target) * torch.log(1 - predicted + 1e-6))
+
+
+build = BumpNet

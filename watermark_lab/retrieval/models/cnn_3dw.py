@@ -1,16 +1,16 @@
-"""The paper's CNN-3DW. Its layer sizes are a reconstruction: only the outline is in the text."""
+"""CNN-3DW (Zhang et al., 2018). Its layer sizes are a reconstruction: only the outline is in the paper's text."""
 
 from collections.abc import Sequence
 
 from torch import Tensor, nn
 
+from watermark_lab.retrieval.network import RetrievalNetwork
 
-class Cnn3dw(nn.Module):
+
+class Cnn3dw(RetrievalNetwork):
     """One column of convolutions, with a 2×2 max-pool after each of the first two."""
 
     size_multiple = 4
-    stride = 4
-    probabilities = False
 
     def __init__(self, widths: Sequence[int], kernels: Sequence[int]) -> None:
         super().__init__()
@@ -27,5 +27,4 @@ class Cnn3dw(nn.Module):
         return self.column(pictures - 0.5).float()
 
 
-def build(widths: Sequence[int], kernels: Sequence[int]) -> nn.Module:
-    return Cnn3dw(widths, kernels)
+build = Cnn3dw

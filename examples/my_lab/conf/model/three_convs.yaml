@@ -1,0 +1,2 @@
+_target_: my_lab.ThreeConvs
+width: 16
