@@ -4,6 +4,8 @@ defaults:
   - release_detection
   - _self_
 
+callbacks:
+  freeze: {modules: [], batch_statistics: false}
 model:
   pretrained: true
   working_side: 512

@@ -1,12 +1,14 @@
 # @package _global_
-# The shipped detector. Needs data.root=SET; see docs/training.md.
+# The shipped detector. Needs data.root=SET and weights=shipped; see docs/training.md.
 defaults:
   - override /task: detection
   - override /model: global_mark_net
   - override /data: mixed
+  - override /callbacks: freeze
 
-model:
-  pretrained: shipped # the shipped remover's encoder
+callbacks:
+  freeze:
+    modules: [network.encoder.layer1] # the dearest stage to train
 task:
   mosaic: false # Whether words are a mark depends on the whole picture.
   # The shapes that pictures come in, some smaller to save time. Their sides end at every place within a cell.
@@ -17,6 +19,7 @@ task:
   default_steps: 8000
 data:
   sizes: {val: 600, test: 300}
+  difficult: ${data.root}/difficult.txt
 loader:
   batch_size: 8
 optim:

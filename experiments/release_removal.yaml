@@ -1,10 +1,11 @@
 # @package _global_
-# The shipped remover. Needs data.root=SET; see docs/training.md.
+# The shipped remover. Needs data.root=SET and weights=shipped; see docs/training.md.
 defaults:
   - override /task: removal
   - override /model: detailed_matte_net
   - override /loss: matte
   - override /data: mixed
+  - override /callbacks: freeze
 
 compile: true
 task:

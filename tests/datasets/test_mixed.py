@@ -12,6 +12,7 @@ from watermark_lab.datasets.splitting import split_of
 from watermark_lab.detection.inference import Detector
 from watermark_lab.errors import InputError
 from watermark_lab.images import read_rgb
+from watermark_lab.nn.weights import read_weights
 from watermark_lab.suite.ship import ship
 
 FOLDERS = {"photos/a": 2, "products/b": 1, "graphics/c": 1}
@@ -27,6 +28,7 @@ def root(tmp_path_factory):
             (picture if name == "photos/a" else Image.new("RGB", (200, 150), "white")).save(
                 root / name / f"{number}.png"
             )
+    (root / "difficult.txt").write_text("photos/a/1.png\n")
     return root
 
 
@@ -118,6 +120,7 @@ def release(task, root):
 def test_the_release_recipes_train(task, root, job, tmp_path):
     metrics = job(tmp_path, *release(task, root))
     assert metrics["train/steps"] == 2 and metrics["data/skipped"] == 0
+    assert not any(values.any() for name, values in read_weights(task, tmp_path)[1].items() if "running_mean" in name)
 
 
 def test_a_shipped_detector_is_calibrated_and_flags_few_held_out_pictures(root, source, job, tmp_path):
