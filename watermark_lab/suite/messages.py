@@ -10,11 +10,13 @@ _WARNINGS = (
     r"Checkpoint directory .* exists and is not empty",  # That is how a job resumes.
     r"Using `DistributedSampler` with the dataloaders",  # The samples that it repeats are dropped.
     r"The number of training batches .* is smaller than the logging interval",  # Steps count on across epochs.
+    r"The `srun` command is available on your system but is not used",  # Not every job there is for the cluster.
     r"`isinstance\(treespec, LeafSpec\)` is deprecated",  # PyTorch says this to Lightning, not to the user.
 )
 _CHATTER = re.compile(
     r"[GT]PU available|💡 Tip|Using .*Automatic Mixed Precision|LOCAL_RANK|Initializing distributed"
     r"|-+\ndistributed_backend|Restoring states|Restored all states|Loaded model weights|`Trainer.fit` stopped"
+    r"|SLURM auto-requeueing enabled"
 )
 
 
