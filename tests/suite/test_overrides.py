@@ -105,7 +105,7 @@ def test_tensorboard_gets_curves_and_pictures(train, tmp_path):
 
 
 def test_the_profiler_and_lightnings_warnings_reach_the_user_and_nothing_else_does(suite, tiny):
-    quiet = suite(*tiny["removal"])
+    quiet = suite(*tiny["removal"], PATH="")  # Lightning warns where it finds SLURM's `srun`.
     assert (quiet.returncode, quiet.stderr) == (0, "")
     done = suite(*tiny["removal"], "+trainer.profiler=simple", "trainer.precision=16-mixed", "trainer=cpu")
     assert "FIT Profiler Report" in done.stderr and "AMP with fp16 is not supported on CPU" in done.stderr
