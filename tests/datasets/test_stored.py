@@ -60,7 +60,7 @@ def test_a_truncated_file_is_named_skipped_and_counted(tmp_path, job, tiny, caps
     build_tree(tmp_path / "set", "lvw")
     for path in (tmp_path / "set/test/image/6.png", Path(StoredSource("lvw", tmp_path / "set", ALL).paths["train"][0])):
         path.write_bytes(path.read_bytes()[:90])
-    data = ["data=lvw", f"data.root={tmp_path / 'set'}", "loader.batch_size=8"]
+    data = ["data=lvw", f"data.root={tmp_path / 'set'}", "loader.batch_size=8", "task.crops_per_photo=1"]
     assert job(tmp_path / "job", *tiny["removal"], *data)["data/skipped"] == 2
     assert capsys.readouterr().err.count("6.png") == 1
 
