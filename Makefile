@@ -20,6 +20,7 @@ bench: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/training.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/prints.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/curators.py speed files
 
 # Trains both shipped picture models further, calibrates the detector and ships them; see docs/training.md.
 SEED ?= 1

@@ -56,5 +56,5 @@ def scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
-def show(rows: Sequence[Sequence[object]], *headers: str) -> None:
-    print(tabulate(rows, headers, "github", floatfmt=".2f", missingval="–"), end="\n\n")
+def show(rows: Sequence[Sequence[object]], *headers: str, digits: int = 2) -> None:
+    print(tabulate(rows, headers, "github", floatfmt=f".{digits}f", missingval="–"), end="\n\n")

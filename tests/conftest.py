@@ -6,8 +6,9 @@ import sys
 import pytest
 from PIL import Image, ImageOps
 
-# Tests run side by side, and never reach W&B's servers.
+# Tests run side by side, and never reach W&B's or ONNX Runtime's servers.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 for name in [name for name in os.environ if name.startswith("WANDB_")]:
     del os.environ[name]
 

@@ -132,3 +132,7 @@ def test_a_shipped_detector_is_calibrated_and_flags_few_held_out_pictures(root, 
     held_out = [read_rgb(path) for splits in source.paths.values() for path in splits["val"] + splits["test"]]
     assert not any(found.watermarked for found in detector.find(held_out))
     assert detector.network.removal_threshold >= detector.network.threshold > 0
+    in_int8 = Detector(tmp_path / "detection.int8.onnx")
+    assert in_int8.removal_threshold == pytest.approx(detector.removal_threshold, abs=1e-5)
+    for quick, exact in zip(in_int8.find(held_out), detector.find(held_out), strict=True):
+        assert (quick.score, quick.threshold) == pytest.approx((exact.score, exact.threshold), abs=0.1)

@@ -10,7 +10,7 @@ from watermark_lab.stamping.style import Style
 BLACK = np.zeros((100, 200, 3), np.uint8)
 WRONG = {
     "text": [481, b"Ada", ["Ada"]],
-    "logo": [481, b"logo.png", ["logo.png"]],
+    "logo": [481, ["logo.png"]],
     "colour": [0, 255, "", "reddish", "rgb(300, 0, 0)", "#ff000080", (255, 0), (1.0, 0.0, 0.0), (256, 0, 0), b"red"],
     "font": [12, b"a.ttf", "a\0.ttf", ".", "missing.ttf"],
     "opacity": ["0.5", None, True, [0.5], float("nan")],

@@ -1,5 +1,8 @@
+import io
 import json
 import shlex
+import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +10,7 @@ from click.testing import CliRunner
 from PIL import Image
 from skimage import data
 
+from watermark_lab import stamp
 from watermark_lab.cli.main import main
 
 
@@ -15,9 +19,9 @@ def tool(tmp_path, monkeypatch):
     """Run `watermark-lab` in an empty folder. With --json, the result's `rows` are its lines."""
     monkeypatch.chdir(tmp_path)
 
-    def tool(line, *more):
+    def tool(line, *more, stdin=None):
         words = [*shlex.split(line), *map(str, more)]
-        done = CliRunner().invoke(main, words, catch_exceptions=False)
+        done = CliRunner().invoke(main, words, stdin, catch_exceptions=False)
         done.rows = [json.loads(row) for row in done.stdout.splitlines()] if "--json" in words else None
         return done
 
@@ -39,3 +43,25 @@ def error_under_mark():
         return np.sqrt(np.square(pixels.astype(float) - clean)[under].mean())
 
     return error_under_mark
+
+
+@pytest.fixture(scope="session")
+def jpegs(scenes):
+    """Small pictures with different scores: six clean, then six marked."""
+    marked = [stamp(scene, text="© Ada Lovel", size=0.7, opacity=0.7).pixels for scene in scenes[6:12]]
+    files = [io.BytesIO() for _ in range(12)]
+    for pixels, file in zip(scenes[:6] + marked, files, strict=True):
+        Image.fromarray(pixels).resize((160, 120)).save(file, "JPEG", quality=95)
+    return [file.getvalue() for file in files]
+
+
+@pytest.fixture(scope="session")
+def write_tar():
+    def write_tar(path, members):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with tarfile.open(path, "w:gz" if str(path).endswith("gz") else "w") as archive:
+            for name, content in members.items():
+                (header := tarfile.TarInfo(name)).size = len(content)
+                archive.addfile(header, io.BytesIO(content))
+
+    return write_tar

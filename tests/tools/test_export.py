@@ -8,6 +8,7 @@ import torch
 from watermark_lab import InputError, export
 from watermark_lab.nn.weights import build_network, load_network, save_weights
 
+pytest.importorskip("onnxscript")
 onnxruntime = pytest.importorskip("onnxruntime")
 
 
@@ -29,9 +30,8 @@ def test_a_trained_model_runs_in_onnx_at_another_size(tool, job):
     assert "exists" in tool("export removal --out net.onnx --weights job").stderr
 
 
-@pytest.mark.parametrize("task", ["detection", "removal"])
-def test_the_shipped_models_are_exported(task, tmp_path):
-    assert export(task, tmp_path / "net.onnx") < 1e-3
+def test_the_shipped_remover_is_exported(tmp_path):  # Shipping a detector exports it, in test_mixed.py.
+    assert export("removal", tmp_path / "net.onnx") < 1e-3
 
 
 def test_a_file_that_disagrees_with_torch_is_not_written(job, tmp_path, monkeypatch):
@@ -39,3 +39,10 @@ def test_a_file_that_disagrees_with_torch_is_not_written(job, tmp_path, monkeypa
     with pytest.raises(InputError, match="differ from torch"):
         export("removal", tmp_path / "net.onnx", weights=job)
     assert not list(tmp_path.glob("*.onnx"))
+
+
+def test_candidates_may_come_in_another_order_but_not_elsewhere():
+    between = import_module("watermark_lab.tools.export")._between_candidates
+    candidates = np.random.default_rng(0).random((33, 5))
+    assert between(candidates, candidates[::-1]) == 0
+    assert between(candidates, candidates + np.array([0.01, 0, 0, 0, 0])) == pytest.approx(0.01)

@@ -9,7 +9,7 @@ from PIL import Image
 from skimage import data
 
 from watermark_lab import InputError, emboss, read
-from watermark_lab.nn.weights import SHIPPED
+from watermark_lab.nn.stored import SHIPPED
 from watermark_lab.prints import code
 from watermark_lab.prints.paper_layout import as_matrix, as_rows
 from watermark_lab.prints.simulator import Simulator

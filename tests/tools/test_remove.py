@@ -1,4 +1,3 @@
-import io
 from pathlib import Path
 
 import cv2
@@ -125,7 +124,7 @@ def test_the_mask_is_not_overwritten(tool):
 
 
 @pytest.mark.parametrize("function", [detect, remove])
-@pytest.mark.parametrize("wrong", [None, b"\xff\xd8", io.BytesIO(b"\xff\xd8"), [3]], ids=lambda x: type(x).__name__)
+@pytest.mark.parametrize("wrong", [None, 3, [3]], ids=lambda x: type(x).__name__)
 def test_what_is_no_picture_is_named(function, wrong):
-    with pytest.raises(InputError, match="a picture is a path, a PIL image or an array, not"):
+    with pytest.raises(InputError, match=r"a picture is a path, bytes, .* or a tensor, not"):
         function(wrong)

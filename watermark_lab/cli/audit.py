@@ -29,6 +29,7 @@ from watermark_lab.terminal import printable
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as one line of JSON.")
 @options.weights
 @options.detector_weights
+@options.device
 @options.overwrite
 def command(paths: tuple[Path, ...], out: Path, side: int, as_json: bool, overwrite: bool, **choices: Any) -> None:
     """Measure how much of your mark survives removal, and write DIR/audit.html.

@@ -22,7 +22,7 @@ import click
 from tqdm import tqdm
 
 from watermark_lab.cli.jobs import Batch, Job, Outputs
-from watermark_lab.cli.main import describe
+from watermark_lab.errors import describe
 from watermark_lab.terminal import printable
 
 __all__ = ["Batch", "Job", "Outcome", "Outputs", "load_each", "progress_bar", "run", "run_in_groups", "say"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -53,7 +53,7 @@ class Batch:
     `answer_key`: those are tried again, so that the exit status still tells of them.
     """
 
-    paths: Sequence[Path]
+    paths: Iterable[str | Path]  # read more than once
     outputs: Outputs | None = None
     shard: tuple[int, int] = (1, 1)
     resume: Path | None = None
@@ -67,16 +67,16 @@ class Batch:
         for job, relative in self._inputs(self.outputs.folder if self.outputs else None):
             # Every shard places every input, so that all agree on who has an output's name.
             placed = placer.place(job.path, relative) if placer and not job.error else job
-            if placed and self._is_in_shard(relative) and not answered.owner(_spelt(job.path)):
+            if placed and is_in_share(relative.as_posix(), self.shard) and not answered.owner(_spelt(job.path)):
                 yield placed
 
     @cached_property
     def _guard(self) -> InputGuard:
         assert self.outputs
-        return InputGuard([*self.paths, *filter(None, [self.outputs.spared])], self.outputs.folder)
+        return InputGuard([*map(Path, self.paths), *filter(None, [self.outputs.spared])], self.outputs.folder)
 
     def _inputs(self, skip: Path | None) -> Iterator[tuple[Job, Path]]:
-        for root in self.paths:
+        for root in map(Path, self.paths):
             unreadable: list[tuple[Path, InputError]] = []
             is_empty = True
             for path in find_pictures(root, skip=skip, failures=unreadable):
@@ -87,10 +87,11 @@ class Batch:
             for path, error in unreadable:
                 yield Job(path, error=error), Path(path.name)
 
-    def _is_in_shard(self, relative: Path) -> bool:
-        # By name and not by position, so that shares stay the same when the folder grows.
-        index, count = self.shard
-        return zlib.crc32(os.fsencode(relative.as_posix())) % count == index - 1
+
+def is_in_share(name: str, share: tuple[int, int]) -> bool:
+    """For `--shard I/N`. By name and not by position, so that shares stay the same when the folder grows."""
+    index, count = share
+    return zlib.crc32(os.fsencode(name)) % count == index - 1
 
 
 class _Placer:

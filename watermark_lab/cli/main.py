@@ -9,12 +9,14 @@ from typing import Any
 
 import click
 
-from watermark_lab.errors import InputError
+from watermark_lab.errors import InputError, describe
 from watermark_lab.terminal import printable
 
 # The command NAME is `command` in cli/NAME.py, imported only when it is called.
 COMMANDS = {
     "detect": "Find visible watermarks.",
+    "threshold": "Choose detect's threshold on your own pictures.",
+    "review": "Show a sample of detect's results by score.",
     "remove": "Remove visible watermarks.",
     "stamp": "Put a logo or text on pictures.",
     "audit": "Measure how easily your own mark is removed.",
@@ -58,16 +60,6 @@ class LazyGroup(click.Group):
         except click.UsageError as error:  # which may quote a file's name that the shell put in
             lines = error.format_message().expandtabs().split("\n")
             raise click.UsageError("\n".join(map(printable, lines)), error.ctx) from error
-
-
-def describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    if isinstance(error, InputError | OSError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "there is not enough memory for it"
-    return f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

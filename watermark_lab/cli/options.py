@@ -11,6 +11,8 @@ import click
 import watermark_lab
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+SCORE = click.FloatRange(0, 1)
+OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 OUTPUT_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -60,6 +62,16 @@ _import = click.option(
     metavar="MODULE",
     help="Your module or .py file, if the weights are those of a network that it defines.",
 )
+device = click.option(
+    "--device",
+    default="auto",
+    metavar="NAME",
+    help="cpu, cuda, cuda:1, mps, ... By default a GPU, if torch can use it.",
+)
+int8 = click.option(
+    "--int8/--no-int8", default=True, help="Whether the shipped detector runs in int8 on a CPU, as it does by default."
+)
+column = click.option("--column", metavar="NAME", help="Where a shard has the picture: its column, or suffix in a tar.")
 file_format = click.option(
     "--format", "file_format", type=click.Choice(["png"], case_sensitive=False), help="Instead of each file's own."
 )

@@ -20,6 +20,7 @@ from watermark_lab.cli import options
 @options.as_json
 @options.draw
 @options.weights
+@options.device
 @click.option(
     "--decoder",
     type=click.Choice(["lattice", "paper"]),
@@ -41,6 +42,7 @@ def command(
     as_json: bool,
     draw: Path | None,
     weights: Path | None,
+    device: str,
     decoder: str,
     registration: str,
     overwrite: bool,
@@ -55,7 +57,7 @@ def command(
     from watermark_lab.retrieval.figures import save_drawing
     from watermark_lab.tools.read import reader
 
-    read = reader(layout, weights, decoder, registration)
+    read = reader(layout, weights, decoder, registration, device)
 
     def handle(job: Job) -> Outcome:
         reading = read(job.path)

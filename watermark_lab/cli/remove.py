@@ -21,6 +21,7 @@ from watermark_lab.cli import options
 @options.as_json
 @options.weights
 @options.detector_weights
+@options.device
 @options.overwrite
 @options.shard
 def command(
@@ -33,6 +34,7 @@ def command(
     as_json: bool,
     weights: Path | None,
     detector_weights: Path | None,
+    device: str,
     overwrite: bool,
     shard: tuple[int, int],
 ) -> None:
@@ -41,13 +43,13 @@ def command(
     Files keep their format and metadata, and clean ones are copied as they are. Run it again to resume.
     """
     from watermark_lab.cli.batch import Batch, Job, Outcome, Outputs, run, say
-    from watermark_lab.cli.records import Record, file_record
     from watermark_lab.cli.saving import save_extra, save_result
     from watermark_lab.images import page_path, write_pixels
+    from watermark_lab.tools.records import Record, file_record
     from watermark_lab.tools.remove import PageRemoval, Removal, RemovalPipeline
 
     batch = Batch(paths, Outputs(out, file_format and f".{file_format}", overwrite, spared=mask), shard)
-    pipeline = RemovalPipeline(mask, weights, detector_weights)
+    pipeline = RemovalPipeline(mask, weights, detector_weights, device)
     if same_mark:
         # From all shards' pictures, done or not, so that every run learns the same mark.
         failure = pipeline.learn(job.path for job in replace(batch, shard=(1, 1)).jobs())

@@ -1,18 +1,24 @@
 """Finding marks in pictures: the one path of the tools and of evaluation."""
 
-from collections import defaultdict
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
-from torch import nn
 
 from watermark_lab.boxes import box_area, suppress
-from watermark_lab.detection.network import with_defaults
+from watermark_lab.errors import InputError
 from watermark_lab.images.reading import shrink
-from watermark_lab.nn.devices import inference, pad_to_multiple, to_tensor
-from watermark_lab.nn.weights import load_network
+from watermark_lab.nn.host import is_cpu
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from watermark_lab.detection.network import DetectionNetwork
+    from watermark_lab.detection.torch_runtime import TorchRuntime
 
 _LOWEST_SCORE = 0.02
 _MOST_BOXES = 50
@@ -39,33 +45,63 @@ class Detections:
         return self.boxes[self.scores >= self.threshold]
 
 
+class Runtime(Protocol):
+    """What runs the network. Everything before and after that is `Detector`'s."""
+
+    working_side: int
+
+    @property
+    def threshold(self) -> float: ...
+
+    @property
+    def removal_threshold(self) -> float: ...
+
+    def candidates(self, pictures: Sequence[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The network's boxes and scores for each uint8 RGB picture."""
+
+
 class Detector:
-    def __init__(self, weights: str | Path | nn.Module | None = None) -> None:
-        network = weights if isinstance(weights, nn.Module) else load_network("detection", weights)
-        self.network = with_defaults(network)
-        self.working_side = self.network.working_side
+    def __init__(self, weights: str | Path | nn.Module | None = None, device: str = "auto", int8: bool = True) -> None:
+        """An `.onnx` file runs in ONNX Runtime. So does the shipped model on a CPU, unless `int8` is off."""
+        self.runtime = _runtime(weights, device, int8)
+        self.working_side = self.runtime.working_side
+
+    @property
+    def network(self) -> DetectionNetwork:
+        """Of a detector that runs in torch."""
+        return cast("TorchRuntime", self.runtime).network
 
     @property
     def removal_threshold(self) -> float:
-        return float(self.network.removal_threshold.maximum(self.network.threshold))
+        return max(self.runtime.removal_threshold, self.runtime.threshold)
 
     def find(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
-        """For uint8 RGB pictures of any sizes. Only those of one size share a batch, so none affects another."""
+        """For uint8 RGB pictures of any sizes. None affects another."""
         shrunk = [shrink(picture, self.working_side) for picture in pictures]
-        batches, found = defaultdict(list), {}
-        alone = next(self.network.parameters()).is_cpu  # A batch outgrows a CPU's cache, which costs a tenth.
-        for number, picture in enumerate(shrunk):
-            batches[picture.shape[:2], number if alone else None].append(number)
-        for (size, _), numbers in batches.items():
-            with inference(self.network) as device:
-                batch = to_tensor(np.stack([shrunk[number] for number in numbers]), device)
-                output = self.network(pad_to_multiple(batch, self.network.size_multiple))
-            for row, number in enumerate(numbers):
-                own = {name: values[row].float().cpu().numpy() for name, values in output.items()}
-                boxes, scores = one_box_per_mark(own["boxes"].clip(0, size[::-1] * 2), own["scores"])
-                stretch = np.divide(pictures[number].shape[1::-1] * 2, size[::-1] * 2, dtype=np.float32)
-                found[number] = Detections(boxes * stretch, scores, float(self.network.threshold))
-        return [found[number] for number in range(len(pictures))]
+        found, threshold = [], self.runtime.threshold
+        for picture, small, (boxes, scores) in zip(pictures, shrunk, self.runtime.candidates(shrunk), strict=True):
+            corner = small.shape[1::-1] * 2
+            boxes, scores = one_box_per_mark(boxes.clip(0, corner), scores)
+            stretch = np.divide(picture.shape[1::-1] * 2, corner, dtype=np.float32)
+            found.append(Detections(boxes * stretch, scores, threshold))
+        return found
+
+
+def _runtime(weights: str | Path | nn.Module | None, device: str, int8: bool) -> Runtime:
+    """Each is imported only if it is used: without torch, a command starts several times sooner."""
+    if isinstance(weights, str | Path) and Path(weights).suffix.lower() == ".onnx":
+        if device not in ("auto", "cpu"):
+            raise InputError(f"an ONNX file runs on the CPU, not on {device}")
+        from watermark_lab.detection.onnx_runtime import OnnxRuntime
+
+        return OnnxRuntime(Path(weights))
+    if weights is None and int8 and is_cpu(device):
+        from watermark_lab.detection.onnx_runtime import OnnxRuntime
+
+        return OnnxRuntime.shipped()
+    from watermark_lab.detection.torch_runtime import TorchRuntime
+
+    return TorchRuntime(weights, device)
 
 
 def one_box_per_mark(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

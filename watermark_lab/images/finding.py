@@ -20,6 +20,7 @@ def find_pictures(
     skip: Path | None = None,
     failures: list[tuple[Path, InputError]] | None = None,
     on_link: Callable[[Path], None] | None = None,
+    suffixes: frozenset[str] = PICTURE_SUFFIXES,
 ) -> Iterator[Path]:
     """Yield `path` if it is a file, or else the pictures below it, lazily and in sorted order.
 
@@ -41,7 +42,7 @@ def find_pictures(
         closed |= {path.resolve()}  # a link back up the tree would never end
         for name, is_folder, is_link in listing:
             child = path / name
-            if child.resolve() in closed if is_folder else child.suffix.lower() not in PICTURE_SUFFIXES:
+            if child.resolve() in closed if is_folder else child.suffix.lower() not in suffixes:
                 continue
             if is_link and on_link:
                 on_link(child)

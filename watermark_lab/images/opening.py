@@ -33,43 +33,48 @@ Image.MAX_IMAGE_PIXELS = 2 * PIXEL_LIMIT  # Pillow decodes an AVIF only up to ha
 class Page:
     """One of the pictures in a file. Page 1 is the one that a viewer shows first."""
 
-    path: Path
+    path: Path | None  # None for a file that was given as bytes
     format: str | None = None  # Pillow's name
     number: int | None = None  # from 1; None in a file of one page
     position: int | None = None  # the offset of a TIFF's directory or a further JPEG, or the index in a HEIF
     content: bytes | None = field(default=None, repr=False)  # the whole file, if it is no longer read from `path`
 
     def __str__(self) -> str:
-        return f"{self.path}: page {self.number}" if self.number else str(self.path)
+        name = str(self.path or "the picture")
+        return f"{name}: page {self.number}" if self.number else name
+
+    @classmethod
+    def first_of(cls, file: object) -> Page:
+        return cls(None, content=file) if isinstance(file, bytes) else cls(checked_path(file))
 
     def __fspath__(self) -> str:
-        return os.fspath(self.path)
+        return os.fspath(checked_path(self.path))
 
     def open(self) -> IO[bytes]:
-        return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
+        return checked_path(self.path).open("rb") if self.content is None else io.BytesIO(self.content)
 
 
-PictureSource = str | os.PathLike[str] | Image.Image | np.ndarray | Page
+PictureSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray | Page
 
 
 def pages_of(source: PictureSource, *, in_memory: bool = False) -> list[PictureSource]:
     """Every picture in a file, without its previews. Pages `in_memory` do not notice what becomes of the file."""
     if isinstance(source, Image.Image | np.ndarray | Page):
         return [source]
-    path = checked_path(source)
-    with naming_failures(path), path.open("rb") as file:
+    first = Page.first_of(source)
+    with naming_failures(first), first.open() as file:
         image = _opened(file, None)
         positions = _positions(image, file)
         file.seek(0)
-        content = file.read() if in_memory else None
+        content = file.read() if in_memory else first.content
     return [
-        Page(path, image.format, number if len(positions) > 1 else None, position, content)
+        Page(first.path, image.format, number if len(positions) > 1 else None, position, content)
         for number, position in enumerate(positions, start=1)
     ]
 
 
 @contextmanager
-def open_still(source: str | os.PathLike[str] | Image.Image | Page) -> Iterator[Image.Image]:
+def open_still(source: str | os.PathLike[str] | bytes | Image.Image | Page) -> Iterator[Image.Image]:
     """Open a picture, or a file's first page. Failures to decode it in the block become InputError."""
     if isinstance(source, Image.Image):
         with naming_failures("the picture"):
@@ -78,15 +83,14 @@ def open_still(source: str | os.PathLike[str] | Image.Image | Page) -> Iterator[
                 source = TiffPage(source.fp, source.tag_v2.offset)
             yield _checked(source)
     else:
-        page = source if isinstance(source, Page) else Page(checked_path(source))
+        page = source if isinstance(source, Page) else Page.first_of(source)
         with naming_failures(page), page.open() as file:
             yield _opened(file, page.position)
 
 
 def checked_path(source: object) -> Path:
-    """The path of a picture that is neither a PIL image nor an array."""
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"a picture is a path, a PIL image or an array, not {type(source).__name__}")
+        raise InputError(f"expected the path of a picture, not {type(source).__name__}")
     return Path(source)
 
 

@@ -1,14 +1,18 @@
 """Where networks run, at what precision, and how pictures get there."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from watermark_lab.errors import InputError
 
 
 def _use_one_thread() -> None:
@@ -23,6 +27,22 @@ if hasattr(os, "register_at_fork"):  # Windows has no fork
 
 def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+@cache
+def usable_device(name: str = "auto") -> torch.device:
+    """The tools' device. "auto" is the GPU if torch can compute on it, and otherwise the CPU."""
+    try:
+        device = best_device() if name == "auto" else torch.device(name)
+        # A GPU that is too old or too new for this build of torch counts as available, until a kernel is launched.
+        torch.ones(1, device=device).add(1).item()
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        if name != "auto":
+            raise InputError(f"cannot use the device {name}: {cause}") from error
+        warnings.warn(f"Using the CPU, since torch cannot compute on the GPU: {cause}", stacklevel=1)
+        return torch.device("cpu")
+    return device
 
 
 def fastest_dtype(device_type: str) -> torch.dtype:

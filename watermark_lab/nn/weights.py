@@ -21,14 +21,13 @@ from torch import nn
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import atomic
-from watermark_lab.nn.devices import best_device
+from watermark_lab.nn.devices import usable_device
+from watermark_lab.nn.stored import weights_file
 from watermark_lab.nn.user_models import build_user_network
 
 Spec = Mapping[str, Any]
 
 WEIGHTS_VERSION = 1
-WEIGHTS_FILE = "weights.safetensors"
-SHIPPED = Path(__file__).parents[1] / "weights"
 
 
 def families(task: str) -> list[str]:
@@ -81,9 +80,7 @@ def save_weights(path: Path, task: str, spec: Spec, state: Mapping[str, torch.Te
 
 def read_weights(task: str, weights: str | Path | None = None) -> tuple[Spec, dict[str, torch.Tensor]]:
     """The spec and tensors of a job folder or safetensors file; by default, of the shipped model."""
-    path = SHIPPED / f"{task}.safetensors" if weights is None or weights == "shipped" else Path(weights)
-    if path.is_dir():
-        path /= WEIGHTS_FILE
+    path = weights_file(task, weights)
     try:
         with safe_open(path, "pt") as file:
             spec = _stored_spec(task, path, file.metadata() or {})
@@ -126,15 +123,15 @@ def load_state(network: nn.Module, state: Mapping[str, torch.Tensor], origin: ob
         raise InputError(f"the weights in {origin} do not fit their model: {_one_line(error)}") from error
 
 
-def load_network(task: str, weights: str | Path | None = None) -> nn.Module:
-    """A trained network, ready for inference on the best device."""
+def load_network(task: str, weights: str | Path | None = None, device: str = "auto") -> nn.Module:
+    """A trained network, ready for inference on that device."""
     spec, state = read_weights(task, weights)
     network = build_network(task, spec, download=False).eval()
     load_state(network, state, weights)
     if "_target_" in spec:  # Its `forward` may use the layers in ways that folding would break.
-        return network.to(best_device())
+        return network.to(usable_device(device))
     _fold_batch_norms(network)
-    return network.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(usable_device(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _one_line(error: Exception) -> str:

@@ -31,7 +31,7 @@ class Artwork:
 
     @classmethod
     def from_logo(cls, logo: PictureSource) -> Artwork:
-        if isinstance(logo, Image.Image | np.ndarray):
+        if isinstance(logo, bytes | Image.Image | np.ndarray):
             return cls(_raster(logo), "the logo")
         if Path(logo).suffix.lower() not in (".svg", ".svgz"):
             return cls(_raster(logo), str(logo))

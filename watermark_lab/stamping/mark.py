@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
+from types import NoneType
 
 import numpy as np
-from PIL import Image, ImageColor
+from PIL import ImageColor
 
 from watermark_lab.arguments import expect
 from watermark_lab.errors import InputError
-from watermark_lab.images import PictureSource
+from watermark_lab.images import AnyPicture, as_source, is_picture
 from watermark_lab.stamping.artwork import Artwork
 
 Colour = str | Sequence[int]
@@ -23,13 +24,14 @@ Colour = str | Sequence[int]
 class Mark:
     """Either a `logo`, or `text` with its `colour` and `font` file."""
 
-    logo: PictureSource | None = None
+    logo: AnyPicture | None = None
     text: str | None = None
     colour: Colour | None = None
     font: str | Path | None = None
 
     def __post_init__(self) -> None:
-        expect("logo", self.logo, str | os.PathLike | Image.Image | np.ndarray | None, "a path, PIL image or array")
+        if not is_picture(self.logo):
+            expect("logo", self.logo, NoneType, "a path or a picture")
         expect("text", self.text, str | None, "a string")
         expect("font", self.font, str | os.PathLike | None, "the path of a font file")
         if (self.logo is None) == (self.text is None):
@@ -48,7 +50,7 @@ class Mark:
 
     def artwork(self) -> Artwork:
         if self.logo is not None:
-            return Artwork.from_logo(self.logo)
+            return Artwork.from_logo(as_source(self.logo))
         return Artwork.from_text(self.text or "", self.ink, Path(self.font) if self.font else None)
 
 

@@ -13,8 +13,10 @@ from watermark_lab.detection.calibration import calibrate
 from watermark_lab.detection.models.mark_net import MarkNet
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
-from watermark_lab.nn.weights import SHIPPED, Spec, build_network, read_weights, save_weights
+from watermark_lab.nn.stored import INT8_FILE, SHIPPED
+from watermark_lab.nn.weights import Spec, build_network, read_weights, save_weights
 from watermark_lab.suite.job_folder import read_config
+from watermark_lab.tools.export import export
 
 _RECORDED = (
     *("seed", "task", "model", "loss", "data", "optim", "scheduler"),
@@ -23,7 +25,10 @@ _RECORDED = (
 
 
 def ship(folder: Path, destination: Path = SHIPPED) -> None:
-    """Writes the weights, with their kernels in half precision, and beside them the config that trained them."""
+    """Writes the weights, with their kernels in half precision, and beside them the config that trained them.
+
+    A detector also gets the int8 file that the tools run on a CPU.
+    """
     config = read_config(folder)
     task = config["task"]["name"]
     spec, state = read_weights(task, folder)
@@ -31,8 +36,11 @@ def ship(folder: Path, destination: Path = SHIPPED) -> None:
     halved = {name: tensor.half() if tensor.ndim > 1 else tensor for name, tensor in state.items()}
     if spec.get("global_context"):
         halved |= _calibrated(spec, halved, config["data"])
-    save_weights(destination / f"{task}.safetensors", task, recorded["model"], halved)
+    save_weights(weights := destination / f"{task}.safetensors", task, recorded["model"], halved)
     write_text(destination / f"{task}.yaml", OmegaConf.to_yaml(recorded))
+    if task == "detection":
+        change = export(task, destination / INT8_FILE, weights=weights, int8=True, overwrite=True)
+        print(f"int8 moves a score by {change:.3f} on average")
 
 
 def _calibrated(spec: Spec, state: dict[str, Tensor], data: dict[str, Any]) -> dict[str, Tensor]:

@@ -15,7 +15,8 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
-from watermark_lab.nn.weights import WEIGHTS_FILE, save_weights
+from watermark_lab.nn.stored import WEIGHTS_FILE
+from watermark_lab.nn.weights import save_weights
 from watermark_lab.suite.assembly import assemble
 from watermark_lab.suite.checks import Config
 from watermark_lab.suite.config import default_name

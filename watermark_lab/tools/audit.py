@@ -19,7 +19,7 @@ import numpy as np
 from watermark_lab.arguments import expect
 from watermark_lab.boxes import box_around
 from watermark_lab.errors import InputError
-from watermark_lab.images import PictureSource
+from watermark_lab.images import AnyPicture, as_source
 from watermark_lab.marks.blending import Window
 from watermark_lab.removal.same_mark import NoSharedMarkError, SharedMark
 from watermark_lab.stamping.artwork import Artwork
@@ -44,13 +44,14 @@ _THREADS = min(4, os.cpu_count() or 1)
 def audit(
     pictures: Pictures,
     *,
-    logo: PictureSource | None = None,
+    logo: AnyPicture | None = None,
     text: str | None = None,
     colour: Colour | None = None,
     font: str | Path | None = None,
     side: int = WEB_SIDE,
     weights: str | Path | None = None,
     detector_weights: str | Path | None = None,
+    device: str = "auto",
     progress: Callable[[], object] = lambda: None,
     **style: Any,
 ) -> Audit:
@@ -68,10 +69,10 @@ def audit(
         raise InputError(f"progress must be a function without arguments, not {progress!r}")
     mark = Mark(logo, text, colour, font)
     styles, artwork = variations(Style(**style)), mark.artwork()
-    pipeline = RemovalPipeline(None, weights, detector_weights)
+    pipeline = RemovalPipeline(None, weights, detector_weights, device)
     trials = [Trial(name, style, artwork, pipeline) for name, style in styles.items()]
 
-    photos = (read_shrunk(picture, side) for picture in listed(pictures))
+    photos = (read_shrunk(as_source(picture), side) for picture in listed(pictures))
     first = list(itertools.islice(photos, _LEARNING_PHOTOS))
     if not first:
         raise InputError("there are no photos to audit")

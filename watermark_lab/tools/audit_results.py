@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import base64
-import io
 import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import jinja2
 import numpy as np
-from PIL import Image
 
 from watermark_lab.arguments import expect
 from watermark_lab.errors import InputError
-from watermark_lab.files import write_text
 from watermark_lab.stamping.mark import Mark
 from watermark_lab.stamping.style import Style
+from watermark_lab.tools.html import write_page
 
 # Below either, a viewer overlooks the mark. White text reaches the first at an opacity of about 0.11.
 _FAINTEST_ERROR, _LEAST_VISIBILITY = 12, 0.3
@@ -147,15 +143,4 @@ class Audit:
         expect("path", path, str | os.PathLike, "a path")
         if Path(path).exists() and not overwrite:
             raise InputError(f"{path} exists; pass overwrite=True to replace it")
-        pages = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
-        )
-        pages.filters |= {"data_url": _data_url, "percent": "{:.0%}".format, "levels": "{:.1f}".format}
-        page = pages.get_template("audit_page.html").render(audit=self, command=self.command(paths))
-        write_text(Path(path), page.encode(errors="replace").decode())  # a path need not be valid Unicode
-
-
-def _data_url(pixels: np.ndarray) -> str:
-    encoded = io.BytesIO()
-    Image.fromarray(pixels).save(encoded, "WEBP", lossless=True, method=1)  # a lossy crop would hide faint traces
-    return f"data:image/webp;base64,{base64.b64encode(encoded.getvalue()).decode()}"
+        write_page(Path(path), "audit_page.html", audit=self, command=self.command(paths))

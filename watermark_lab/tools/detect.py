@@ -4,25 +4,35 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
+from numbers import Real
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
+from watermark_lab.arguments import expect
 from watermark_lab.detection.drawing import draw_boxes
 from watermark_lab.detection.inference import Detector
 from watermark_lab.errors import InputError
-from watermark_lab.images import PictureSource, pages_of, read_rgb, upright_size
+from watermark_lab.images import AnyPicture, PictureSource, as_source, pages_of, read_rgb, upright_size
+from watermark_lab.nn.host import usable_cores
 from watermark_lab.tools.pictures import Pictures, one_or_all
+from watermark_lab.tools.records import Record, file_record
 
-GROUP_SIZE = 8
+Value = TypeVar("Value")
 
+GROUP_SIZE = 32
+
+_MOST_READERS = 8  # threads; more would only wait for the interpreter
 _LARGE_PIXELS = 25_000_000
 _large_decoding = threading.Lock()  # several threads may read at once, but memory has room for one huge picture
 _DRAWING_SIDE = 2048
+SCORE_DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,37 @@ class Detection:
     @property
     def pages(self) -> tuple[Detection, ...]:
         return self._pages or (self,)
+
+    def record(self) -> Record:
+        """The line of `detect --json`, without the path."""
+        return file_record(self._verdict(), [(page._verdict(), page._listed_boxes()) for page in self.pages])
+
+    def _verdict(self) -> Record:
+        return {"watermarked": self.watermarked, "score": round(self.score, SCORE_DIGITS)}
+
+    def _listed_boxes(self) -> list[Record]:
+        return [
+            {"xyxy": box.round(1).tolist(), "score": round(float(score), SCORE_DIGITS)}
+            for box, score in zip(self.boxes, self.scores, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """The score from which a picture is `watermarked`, and from which boxes are listed."""
+
+    threshold: float | None = None  # by default, the model's own
+    min_score: float | None = None  # by default, the threshold
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            expect(name, value, Real | None, "a number")
+            if value is not None and not 0 <= value <= 1:
+                raise InputError(f"{name} must be from 0 to 1, not {value}")
+
+    def cut(self, own: float) -> float:
+        """A user's threshold applies to scores as they are printed, so that filtering the results gives the same."""
+        return own if self.threshold is None else self.threshold - 0.5 * 10**-SCORE_DIGITS
 
 
 @dataclass(frozen=True)
@@ -57,53 +98,77 @@ class ResizedInput:
 
 
 def detect(
-    pictures: Pictures, *, min_score: float | None = None, weights: str | Path | None = None
+    pictures: Pictures,
+    *,
+    threshold: float | None = None,
+    min_score: float | None = None,
+    weights: str | Path | None = None,
+    device: str = "auto",
+    int8: bool = True,
 ) -> Detection | list[Detection]:
     """Whether a picture is watermarked, and where; a list for a folder or several pictures.
 
-    Boxes are listed from `min_score`, by default the model's own threshold. It does not affect `watermarked`.
+    It is `watermarked` from `threshold`, by default the model's own. Boxes are listed from there, or from `min_score`.
+    On a CPU the shipped model runs in int8, unless that is turned off.
     """
-    if min_score is not None and not 0 <= min_score <= 1:
-        raise InputError(f"min_score must be from 0 to 1, not {min_score}")
-    detector = load_detector(weights)
+    criteria, detector = Criteria(threshold, min_score), load_detector(weights, device, int8)
 
-    def in_groups(sources: Iterable[PictureSource]) -> Iterator[Detection]:
-        inputs = (ResizedInput.read(source, detector) for source in sources)
-        while group := list(itertools.islice(inputs, GROUP_SIZE)):
-            for resized, first in zip(group, detect_resized(detector, group, min_score), strict=True):
-                yield with_further_pages(detector, resized, first, min_score)
+    def until_one_fails(given: Iterable[AnyPicture]) -> Iterator[Detection]:
+        for found in detect_each(detector, given, criteria):
+            if isinstance(found, Exception):
+                raise found
+            yield found
 
-    return one_or_all(pictures, in_groups)
+    return one_or_all(pictures, until_one_fails)
 
 
-def load_detector(weights: str | Path | None = None) -> Detector:
+def load_detector(weights: str | Path | None = None, device: str = "auto", int8: bool = True) -> Detector:
     # A job's weights may change between calls; the shipped ones do not.
-    return _shipped_detector() if weights is None else Detector(weights)
+    return (_shipped_detector if weights is None else Detector)(weights, device, int8)
 
 
-def detect_resized(
-    detector: Detector, inputs: Sequence[ResizedInput], min_score: float | None = None
-) -> list[Detection]:
+def detect_each(
+    detector: Detector, pictures: Iterable[AnyPicture | Exception], criteria: Criteria
+) -> Iterator[Detection | Exception]:
+    """In order, with the error in place of a picture that failed. Threads decode a group ahead of the network."""
+
+    def read(source: PictureSource | Exception) -> ResizedInput | Exception:
+        return _attempt(ResizedInput.read, source, detector)
+
+    sources = (_attempt(as_source, picture) for picture in pictures)
+    with ThreadPoolExecutor(min(_MOST_READERS, usable_cores())) as threads:
+        ahead = threads.map(read, itertools.islice(sources, GROUP_SIZE))
+        while group := list(ahead):
+            ahead = threads.map(read, itertools.islice(sources, GROUP_SIZE))
+            firsts = iter(detect_resized(detector, [one for one in group if isinstance(one, ResizedInput)], criteria))
+            for one in group:
+                if isinstance(one, Exception):
+                    yield one
+                else:
+                    yield _attempt(with_further_pages, detector, one, next(firsts), criteria)
+
+
+def detect_resized(detector: Detector, inputs: Sequence[ResizedInput], criteria: Criteria) -> list[Detection]:
     """On the first page of each input."""
     detections = []
     for resized, found in zip(inputs, detector.find([resized.pixels for resized in inputs]), strict=True):
-        is_listed = found.scores >= (found.threshold if min_score is None else min_score)
+        cut = criteria.cut(found.threshold)
+        is_listed = found.scores >= (cut if criteria.min_score is None else criteria.min_score)
         boxes = found.boxes[is_listed] * np.divide(resized.size * 2, resized.pixels.shape[1::-1] * 2)
-        detections.append(Detection(found.watermarked, found.score, boxes, found.scores[is_listed]))
+        detections.append(Detection(bool(found.score >= cut), found.score, boxes, found.scores[is_listed]))
     return detections
 
 
 def detect_page(detector: Detector, page: PictureSource, min_score: float | None = None) -> Detection:
-    return detect_resized(detector, [ResizedInput.read(page, detector)], min_score)[0]
+    return detect_resized(detector, [ResizedInput.read(page, detector)], Criteria(min_score=min_score))[0]
 
 
-def with_further_pages(
-    detector: Detector, resized: ResizedInput, first: Detection, min_score: float | None = None
-) -> Detection:
+def with_further_pages(detector: Detector, resized: ResizedInput, first: Detection, criteria: Criteria) -> Detection:
     """The detection for a whole file, given that of its `first` page."""
     if not resized.further_pages:
         return first
-    pages = (first, *(detect_page(detector, page, min_score) for page in resized.further_pages))
+    further = (ResizedInput.read(page, detector) for page in resized.further_pages)
+    pages = (first, *(detect_resized(detector, [page], criteria)[0] for page in further))
     boxes, scores = np.vstack([page.boxes for page in pages]), np.hstack([page.scores for page in pages])
     order = np.argsort(-scores, kind="stable")
     best = max(pages, key=lambda page: (page.watermarked, page.score))
@@ -122,6 +187,14 @@ def drawing(picture: PictureSource, detection: Detection) -> np.ndarray:
     scale = pixels.shape[1] / upright_size(picture)[0]
     draw_boxes(pixels, detection.boxes * scale, detection.scores)
     return pixels
+
+
+def _attempt(step: Callable[..., Value], first: object, *more: object) -> Value | Exception:
+    """The result of the step or its error; or `first`, if that is an error already."""
+    try:
+        return first if isinstance(first, Exception) else step(first, *more)
+    except Exception as error:  # One odd picture must not cost the rest of a long run.
+        return error
 
 
 def _room_for(size: tuple[int, int]) -> AbstractContextManager[object]:

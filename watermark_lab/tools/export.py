@@ -12,11 +12,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor, nn
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import atomic
+from watermark_lab.nn.stored import digest_of, weights_file
 from watermark_lab.nn.weights import load_network
 from watermark_lab.removal.network import RemovalModel
 from watermark_lab.retrieval.network import as_retrieval_network
@@ -28,37 +31,54 @@ _OUTPUTS = {
     "retrieval": ("density",),
 }
 _TOLERANCE = 1e-3  # relative to each output's range
+_MATCHED_SHARE = 0.75  # of a detector's candidates
 # (batch, height, width), the sides in units of the network's size multiple.
 _TRACED_SHAPE, _CHECKED_SHAPES = (2, 6, 8), ((1, 9, 5), (3, 4, 7))
 
 
 def export(
-    task: str, out: str | os.PathLike[str], *, weights: str | Path | None = None, overwrite: bool = False
+    task: str,
+    out: str | os.PathLike[str],
+    *,
+    weights: str | Path | None = None,
+    int8: bool = False,
+    overwrite: bool = False,
 ) -> float:
     """Write the network of a task to one ONNX file that takes any picture size.
 
     Returns the largest relative difference between ONNX Runtime and torch. A file that disagrees is not written.
+    With `int8`, a detector is then quantised, and the mean change in its scores is returned.
     """
     out = Path(out)
     if task not in _OUTPUTS:
         raise InputError(f"the task is one of {', '.join(_OUTPUTS)}, not {task!r}")
+    if int8 and task != "detection":
+        raise InputError("only a detector can be exported in int8")
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists; --overwrite replaces it")
-    if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
+    if not all(map(find_spec, ("onnx", "onnxscript"))):
         raise InputError("export needs ONNX: pip install 'watermark-lab[export]'")
-    network = _WithNamedOutputs(load_network(task, weights).cpu(), task).eval()
+    network = _WithNamedOutputs(load_network(task, weights, "cpu"), task).eval()
     with atomic(out) as partial:
-        _exported(network).save(partial, external_data=False)
+        program = _exported(network)
+        program.model.metadata_props["weights"] = digest_of(weights_file(task, weights))
+        program.save(partial, external_data=False)
         difference = _largest_difference(network, partial)
         if not difference <= _TOLERANCE:
             raise InputError(f"ONNX cannot express this model: its results differ from torch's by {difference:.1e}")
+        if int8:
+            from watermark_lab.detection.quantisation import quantise  # which needs the optional `onnx`
+
+            with _quiet():
+                difference = quantise(partial)
     return difference
 
 
 def _metadata(network: nn.Module, task: str) -> dict[str, float]:
     """What a program must know to use the network as the tools do."""
     if task == "detection":
-        return {name: float(getattr(network, name)) for name in ("size_multiple", "working_side", "threshold")}
+        names = "size_multiple", "working_side", "threshold", "removal_threshold"
+        return {name: float(getattr(network, name)) for name in names}
     if task == "removal":
         model = RemovalModel.of(network)
         return {"size_multiple": model.size_multiple, "margin": model.margin, "passes": model.passes}
@@ -126,15 +146,27 @@ def _traced(network: _WithNamedOutputs, *, any_batch: bool) -> torch.onnx.ONNXPr
 
 def _largest_difference(network: _WithNamedOutputs, path: Path) -> float:
     """At other shapes than the traced one, which shows that none was baked in."""
-    import onnxruntime  # an optional dependency
-
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     batch = session.get_inputs()[0].shape[0]  # a name where it is free
-    differences = []
+    differences: list[float] = []
     for shape in _CHECKED_SHAPES:
         example = network.example(*shape)[: batch if isinstance(batch, int) else None]
         with torch.no_grad():
             expected = network(example)
-        for want, got in zip(expected.values(), session.run(list(expected), {"pixels": example.numpy()}), strict=True):
-            differences.append(np.abs(got - want.numpy()).max() / max(1.0, float(want.abs().max())))
+        wanted = [values.numpy() for values in expected.values()]
+        got = session.run(list(expected), {"pixels": example.numpy()})
+        ranges = [max(1.0, float(np.abs(values).max())) for values in wanted]
+        wanted, got = ([values / scale for values, scale in zip(side, ranges, strict=True)] for side in (wanted, got))
+        if "boxes" in expected:
+            differences += map(_between_candidates, np.dstack(wanted), np.dstack(got))
+        else:
+            differences += [np.abs(first - second).max() for first, second in zip(wanted, got, strict=True)]
     return float(np.max(differences))
+
+
+def _between_candidates(wanted: np.ndarray, got: np.ndarray) -> float:
+    """Each row is a box and its score. Where scores nearly tie, runtimes order them differently and swap a few."""
+    if not np.isfinite([wanted, got]).all():
+        return np.inf
+    nearest, _ = KDTree(got).query(wanted, p=np.inf)
+    return float(max(np.quantile(nearest, _MATCHED_SHARE), abs(wanted[:, 4].max() - got[:, 4].max())))

@@ -2,44 +2,42 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from PIL import Image
 
 from watermark_lab.errors import InputError
-from watermark_lab.images import Picture, PictureSource, find_pictures, output_paths, write_picture
-from watermark_lab.images.opening import checked_path
+from watermark_lab.images import AnyPicture, Picture, find_pictures, is_picture, output_paths, write_picture
 
-Pictures = PictureSource | Iterable[PictureSource]
+Pictures: TypeAlias = "AnyPicture | Iterable[AnyPicture]"
 Result = TypeVar("Result")
 
 
-def is_single(pictures: Pictures) -> bool:
+def listed(pictures: Any) -> Iterable[Any]:
+    """Each picture as the caller gave it, for `as_source`."""
     if isinstance(pictures, str | os.PathLike):
-        return not Path(pictures).is_dir()
-    return isinstance(pictures, Image.Image | np.ndarray)
+        return find_pictures(pictures)
+    return [pictures] if is_picture(pictures) or not isinstance(pictures, Iterable) else pictures
 
 
-def listed(pictures: Pictures) -> Iterable[PictureSource]:
-    if isinstance(pictures, Image.Image | np.ndarray):
-        return [pictures]
-    if isinstance(pictures, Iterable) and not isinstance(pictures, str | bytes | io.IOBase):
-        return pictures
-    return find_pictures(checked_path(pictures))
-
-
-def one_or_all(
-    pictures: Pictures, tool: Callable[[Iterable[PictureSource]], Iterable[Result]]
-) -> Result | list[Result]:
-    """One result for one picture, and a list for a folder or a collection."""
-    results = list(tool(listed(pictures)))
-    return results[0] if is_single(pictures) else results
+def one_or_all(pictures: Pictures, tool: Callable[[Iterable[AnyPicture]], Iterable[Result]]) -> Result | list[Result]:
+    """One result for one picture, and a list for a folder or a collection, whose failure names its place."""
+    given = listed(pictures)
+    answers, results = tool(given), list[Result]()
+    try:
+        for answer in answers:
+            results.append(answer)
+    except InputError as error:
+        if given is pictures:
+            raise InputError(f"pictures[{len(results)}]: {str(error).removeprefix('the picture: ')}") from error
+        raise
+    is_folder = isinstance(pictures, str | os.PathLike) and Path(pictures).is_dir()
+    return results if is_folder or given is pictures else results[0]
 
 
 @dataclass
@@ -78,8 +76,9 @@ class Edited:
         """
         path, source = Path(path), self._source
         as_png = path.suffix.lower() == ".png"
-        if not as_png and (source is None or _named_format(path) != _named_format(source)):
-            raise InputError(f"{path}: save it as .png" + (f" or {source.suffix}" if source else ""))
+        own = source.suffix if source else _usual_suffix(self.pictures[0])
+        if not as_png and (own is None or _named_format(path.suffix) != _named_format(own)):
+            raise InputError(f"{path}: save it as .png" + (f" or {own}" if own else ""))
         for existing in filter(Path.exists, output_paths(self.pictures, path, as_png=as_png)):
             if source and source.exists() and existing.samefile(source):
                 raise InputError(f"{existing} is the input, which is never overwritten")
@@ -91,5 +90,11 @@ class Edited:
         """Raise InputError if this file, about to be saved, does not hold what the tool claims."""
 
 
-def _named_format(path: Path) -> str | None:
-    return Image.registered_extensions().get(path.suffix.lower())
+def _named_format(suffix: str) -> str | None:
+    return Image.registered_extensions().get(suffix.lower())
+
+
+def _usual_suffix(picture: Picture) -> str | None:
+    """For a file that was given as bytes."""
+    file_format = picture.page.format if picture.page else None
+    return file_format and {"JPEG": ".jpg", "MPO": ".jpg", "HEIF": ".heic"}.get(file_format, f".{file_format.lower()}")

@@ -7,29 +7,30 @@ from functools import cache, partial
 from pathlib import Path
 
 from watermark_lab.errors import InputError
-from watermark_lab.images import PictureSource
+from watermark_lab.images import AnyPicture, PictureSource, as_source
 from watermark_lab.nn.weights import load_network
 from watermark_lab.retrieval.reader import Reading, plate_reader, read_text
 
 
 def read(
-    picture: PictureSource,
+    picture: AnyPicture,
     *,
     layout: str = "text",
     weights: str | Path | None = None,
     decoder: str = "lattice",
     registration: str = "homography",
+    device: str = "auto",
 ) -> Reading:
     """The text, bits and bumps in a photo. Where no code is found, `advice` says what to try.
 
     `layout="paper"` reads the plate of raw bits of Zhang et al. (2018). `decoder="paper"` does so by
     their method, with a "homography" or an "affine" `registration`.
     """
-    return reader(layout, weights, decoder, registration)(picture)
+    return reader(layout, weights, decoder, registration, device)(as_source(picture))
 
 
 def reader(
-    layout: str, weights: str | Path | None, decoder: str, registration: str
+    layout: str, weights: str | Path | None, decoder: str, registration: str, device: str = "auto"
 ) -> Callable[[PictureSource], Reading]:
     """`read` with its options checked and its model loaded, for many photos."""
     if layout not in ("text", "paper"):
@@ -40,7 +41,7 @@ def reader(
         raise InputError("--registration needs --decoder paper")
     method = plate_reader(decoder, registration) if layout == "paper" else read_text
     # A job's weights may change between calls; the shipped ones do not.
-    return partial(method, _shipped_network() if weights is None else load_network("retrieval", weights))
+    return partial(method, (_shipped_network if weights is None else load_network)("retrieval", weights, device))
 
 
-_shipped_network = cache(partial(load_network, "retrieval"))
+_shipped_network = cache(load_network)

@@ -14,7 +14,8 @@ import numpy as np
 
 from watermark_lab.boxes import box_area, box_around, box_intersection
 from watermark_lab.errors import InputError
-from watermark_lab.images import Picture, PictureSource, upright_size
+from watermark_lab.images import AnyPicture, Picture, PictureSource, as_source, upright_size
+from watermark_lab.nn.weights import load_network
 from watermark_lab.removal.inference import Remover, Restoration
 from watermark_lab.tools.detect import Detection, detect_page, load_detector
 from watermark_lab.tools.pictures import Edited, EditedPage, Pictures, one_or_all
@@ -90,19 +91,21 @@ class Removal(Edited):
 def remove(
     pictures: Pictures,
     *,
-    mask: PictureSource | None = None,
+    mask: AnyPicture | None = None,
     same_mark: bool = False,
     weights: str | Path | None = None,
     detector_weights: str | Path | None = None,
+    device: str = "auto",
 ) -> Removal | list[Removal]:
     """A picture without its watermark; a list for a folder or several pictures. `Removal.save` writes it.
 
     `mask` says where the mark is, and nothing else is changed. With `same_mark`, the mark is first estimated from all
     the pictures together; if that fails, a warning says why and each is treated alone.
     """
-    pipeline = RemovalPipeline(mask, weights, detector_weights)
+    pipeline = RemovalPipeline(mask, weights, detector_weights, device)
 
-    def remove_all(sources: Iterable[PictureSource]) -> Iterator[Removal]:
+    def remove_all(given: Iterable[AnyPicture]) -> Iterator[Removal]:
+        sources: Iterable[PictureSource] = map(as_source, given)
         if same_mark and (failure := pipeline.learn(sources := list(sources))):
             warnings.warn(failure, stacklevel=4)
         return map(pipeline.remove, sources)
@@ -115,13 +118,14 @@ class RemovalPipeline:
 
     def __init__(
         self,
-        mask: PictureSource | None = None,
+        mask: AnyPicture | None = None,
         weights: str | Path | None = None,
         detector_weights: str | Path | None = None,
+        device: str = "auto",
     ) -> None:
-        self.mask = None if mask is None else _read_mask(mask)
-        self.detector = load_detector(detector_weights)
-        self.remover = _shipped_remover() if weights is None else Remover(weights)
+        self.mask = None if mask is None else _read_mask(as_source(mask))
+        self.detector = load_detector(detector_weights, device)
+        self.remover = (_shipped_remover if weights is None else _load_remover)(weights, device)
         self.shared_mark: SharedMark | None = None
 
     def learn(self, pictures: Iterable[PictureSource]) -> str | None:
@@ -197,4 +201,8 @@ def _read_mask(source: PictureSource) -> np.ndarray:
     return strength > strength.max() // 8  # above a JPEG's ringing
 
 
-_shipped_remover = cache(Remover)
+def _load_remover(weights: str | Path | None, device: str) -> Remover:
+    return Remover(load_network("removal", weights, device))
+
+
+_shipped_remover = cache(_load_remover)

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 
 from watermark_lab.errors import InputError
-from watermark_lab.images import Picture, PictureSource, pages_of
+from watermark_lab.images import AnyPicture, Picture, PictureSource, as_source, pages_of
 from watermark_lab.stamping.artwork import Artwork
 from watermark_lab.stamping.mark import Colour, Mark
 from watermark_lab.stamping.placement import lay_mark
@@ -36,7 +36,7 @@ class Stamped(Edited):
 def stamp(
     pictures: Pictures,
     *,
-    logo: PictureSource | None = None,
+    logo: AnyPicture | None = None,
     text: str | None = None,
     colour: Colour | None = None,
     font: str | Path | None = None,
@@ -56,8 +56,8 @@ def stamp(
     style = Style(opacity, size, place, angle, tile, harden, seed)
     artwork = Mark(logo, text, colour, font).artwork()
 
-    def stamp_all(sources: Iterable[PictureSource]) -> Iterator[Stamped]:
-        return (stamp_one(source, artwork, style) for source in sources)
+    def stamp_all(sources: Iterable[AnyPicture]) -> Iterator[Stamped]:
+        return (stamp_one(as_source(source), artwork, style) for source in sources)
 
     return one_or_all(pictures, stamp_all)
 

@@ -33,16 +33,16 @@ def portable_metadata(picture: Picture) -> Metadata:
     """The metadata that is true of the upright pixels: its orientation says not to turn them."""
     info = dict(picture.decoded.info)
     iptc = info.get("photoshop", {}).get(_IPTC_RESOURCE)
-    if picture.decoded.format == "TIFF" and picture.path:
+    if picture.decoded.format == "TIFF" and picture.page:
         tags = tiff.descriptive_tags(picture)
         iptc = tags.pop(ExifTags.Base.IPTCNAA, None)
         info["exif"] = tiff.as_exif(tags)
-    if picture.decoded.format == "GIF" and picture.path:
+    if picture.decoded.format == "GIF" and picture.page:
         info["xmp"] = gif.xmp_of(picture.content)
     if picture.decoded.format in ("JPEG", "MPO") and picture.page:
         xmp = jpeg_metadata.xmp_of(jpeg.parse(picture.content, picture.page.position or 0)[0].metadata)
         info["xmp"] = jpeg.DIRECTORY_ITEM.sub(b"", xmp)  # Nothing is attached to a PNG.
-    if picture.decoded.format == "AVIF" and picture.path:
+    if picture.decoded.format == "AVIF" and picture.page:
         container = heif.Container(picture.content)
         # Pillow's copy may be rewritten, and then has lost its ©.
         info["exif"] = next((item.exif for item in container.items.values() if item.kind == b"Exif"), None)
