@@ -1,8 +1,8 @@
 defaults:
   - _self_
+  - loss: null # before the model, or loss=own could not ask for it
   - model: null
   - data: null
-  - loss: null
   - metrics: null # your own, beside the task's
   - optim: adamw
   - scheduler: piecewise

@@ -10,3 +10,4 @@ hydra:
   sweeper:
     params:
       loss.alpha: 1e-8,1e-7,1e-6,1e-5,1e-4
+      seed: 0,1,2

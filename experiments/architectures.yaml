@@ -1,6 +1,6 @@
 # @package _global_
-# Cheng et al.'s Figure 7, the encoder-decoder against the U-Net, and the project's remover.
-# All learn from L1; matte_net also from the true matte.
+# Cheng et al.'s Figure 7: the U-Net with and without its skips. The second factor is the residual path from input to
+# output, with which either network starts as the identity.
 defaults:
   - override /task: removal
   - override /loss: l1
@@ -11,5 +11,6 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: encoder_decoder,unet,matte_net
+      model: encoder_decoder,unet
+      model.residual: false,true
       seed: 0,1,2

@@ -1,5 +1,5 @@
 # @package _global_
-# Cheng et al.'s Table 1 and Figure 4, with the project's detector: AP, speed, and AP against IoU.
+# Cheng et al.'s Table 1 and Figure 4, with the shipped detector's design: AP, speed, and AP against IoU.
 defaults:
   - override /task: detection
 
@@ -11,4 +11,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: retinanet,faster_rcnn,yolov2,mark_net
+      model: retinanet,faster_rcnn,yolov2,global_mark_net
+      seed: 0,1,2

@@ -8,7 +8,7 @@ defaults:
 train: false
 weights: shipped
 task:
-  headline: [input_psnr, psnr, dssim, image_gain, missed]
+  headline: [input_psnr, psnr, dssim, boxed_gain, image_gain, missed]
 
 hydra:
   mode: MULTIRUN

@@ -11,8 +11,8 @@ compile: true
 task:
   crop: [128, 128]
   large_crop: [192, 224] # so that an emblem is seen whole, and with its name
-  monitor: {metric: val/image_psnr}
-  headline: [input_image_psnr, image_psnr, image_gain, rmsew]
+  monitor: {metric: val/boxed_psnr}
+  headline: [input_boxed_psnr, boxed_psnr, boxed_gain]
   default_steps: 9000
 data:
   sizes: {val: 200, test: 200}

@@ -12,7 +12,7 @@ os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Each is the function of that name in `watermark_lab.tools.<name>`, imported on first use.
-_TOOLS: list[str] = ["audit", "detect", "emboss", "export", "read", "remove", "stamp"]
+_TOOLS: list[str] = ["audit", "detect", "emboss", "evaluate", "export", "read", "remove", "stamp"]
 _MODULES = {name: f"tools.{name}" for name in _TOOLS} | {
     "BatchDetector": "tools.batch_detector",
     "import_models": "nn.user_models",

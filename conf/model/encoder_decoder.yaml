@@ -1,4 +1,3 @@
-# The U-Net with every skip cut, the one from input to output too.
+# The U-Net without the skips between its encoder and decoder. Nothing else differs.
 defaults: [unet, _self_]
 skips: false
-residual: false

@@ -8,9 +8,9 @@ task:
   # Each of these two is given the keys below that its constructor names.
   module: watermark_lab.detection.module.DetectionModule
   datamodule: watermark_lab.detection.datamodule.DetectionDataModule
-  data_packages: [watermark_lab.datasets]
-  monitor: {metric: val/ap, mode: max}
-  headline: [ap, ap50, ap75, ap_at_iou, recall, false_alarms]
+  data_packages: [watermark_lab.datasets, watermark_lab.detection]
+  monitor: {metric: "${oc.select:data.monitor,val/ap}", mode: max}
+  headline: ${oc.select:data.headline,[ap, ap50, ap75, ap_at_iou, recall, false_alarms]}
   default_steps: 1200
 
   iou_thresholds: [0.4] # `ap_at_iou` is the mean AP at these; the curve always spans 0.1 to 0.95

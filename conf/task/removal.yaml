@@ -2,7 +2,7 @@
 defaults:
   - override /model: unet
   - override /data: builtin
-  - override /loss: l1+perceptual
+  - override /loss: own
 
 task:
   name: removal
@@ -20,6 +20,9 @@ task:
   large_crop: null # if set, every third batch holds crops of this size, mostly of marks 64 px thick or more
   crops_per_photo: 8 # a generated photo gets a mark for each
   detector: null # a detection job's folder, or `shipped`: use its boxes instead of the true ones
+  blind_side: null # the blind test resizes pictures to this square; null: 256 on lvw, clwd and logo, else not at all
+  lpips: false # true adds LPIPS to the test, which downloads VGG-16
+  save_pictures: 4 # how many results of the blind test go to pictures/; true: all
   matte_weights: {matte_net: 0.1} # default loss.matte; at 0, matte_net's mask stays shut and it learns nothing
 
 loader:

@@ -46,7 +46,8 @@ def test_each_layout_gives_the_same_sample_and_trains_both_tasks(layout, tmp_pat
     assert not len(source.sample("test", 0, seed=0, marks=0).boxes)
 
     data = [f"data={layout}", f"data.root={tmp_path / 'set'}"]
-    assert job(tmp_path / "removal", *tiny["removal"], *data)["test/input_rmsew"] == pytest.approx(90.4, abs=2)
+    # The mark's own error is 90.4. At 256 × 256 its edges are soft.
+    assert job(tmp_path / "removal", *tiny["removal"], *data)["test/input_rmsew"] == pytest.approx(86.6, abs=1)
     assert 0 <= job(tmp_path / "detection", *tiny["detection"], "model=mark_net", *data)["test/ap"] <= 1
 
 

@@ -83,4 +83,4 @@ def test_on_a_detectors_boxes_missed_marks_are_reported(tmp_path, job, tiny):
     job(tmp_path / "detector", *tiny["detection"], "model=mark_net")
     metrics = job(tmp_path / "job", *tiny["removal"], f"task.detector={tmp_path / 'detector'}")
     # Two steps teach a detector nothing, so the remover is given no box.
-    assert (metrics["test/missed"], metrics["test/gain"]) == (1, 0)
+    assert (metrics["test/missed"], metrics["test/gain"], metrics["test/image_gain"]) == (1, 0, 0)

@@ -68,6 +68,7 @@ def test_a_wrong_config_gets_a_one_line_cause(overrides, cause, job, tmp_path):
 def test_every_job_of_every_experiment_composes(path, size, compose, tmp_path):
     experiment = OmegaConf.load(path)
     needed = [f"size={size}", *[f"data.root={tmp_path}"] * ("data.root" in path.read_text() or "baseline" in path.stem)]
+    needed += ["task.detector=shipped"] * (path.stem == "paper_removal")
     swept = OmegaConf.select(experiment, "hydra.sweeper.params", default={"seed": 0})
     for key, values in swept.items():
         for value in re.findall(r"\de-\d", values) if "interval" in str(values) else str(values).split(","):
@@ -91,7 +92,9 @@ def test_a_path_may_start_at_home(compose, tmp_path, monkeypatch):
 
 
 def test_the_papers_settings_are_an_experiment(compose, tmp_path):
-    config = compose(tmp_path, "experiment=paper_removal", "data.root=voc")
+    with pytest.raises(InputError, match=r"task\.detector must be"):
+        compose(tmp_path, "experiment=paper_removal", "data.root=voc")
+    config = compose(tmp_path, "experiment=paper_removal", "data.root=voc", "task.detector=shipped")
     assert (config["optim"]["lr"], config["loader"]["batch_size"], config["loss"]["alpha"]) == (2e-4, 1, 1e-6)
     assert config["model"]["width"] == 64 and config["task"]["crop"] is None
 

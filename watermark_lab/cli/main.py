@@ -23,6 +23,7 @@ COMMANDS = {
     "emboss": "Emboss a code on a mesh for 3D printing.",
     "read": "Read embossed codes from photos of prints.",
     "report": "Tabulate the results of a sweep.",
+    "evaluate": "Score any method's restored pictures.",
     "dataset": "Write a dataset of marked photos.",
     "export": "Write a model as ONNX.",
 }

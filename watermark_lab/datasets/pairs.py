@@ -15,10 +15,12 @@ from watermark_lab.images import read_rgb
 from watermark_lab.sampling import SPLITS, Split
 
 _NOISE = 8  # of 255; a smaller difference between the two pictures is taken for compression
+_JOINING = np.ones((5, 5), np.uint8)
+_LEAST_HEADROOM = 16  # of 255; nearer to black or white, a difference says little about opacity
 
 
 class Pairs(Protocol):
-    """Item `i` is a dict with `marked` and `clean`, and optionally `mask`, `alpha` and `boxes`.
+    """Item `i` is a dict with `marked` and `clean`, and optionally `mask`, `alpha`, `boxes` and `name`.
 
     Pictures are paths, PIL images, uint8 arrays or CHW tensors.
     """
@@ -52,7 +54,7 @@ class PairedSource:
             raise InputError(f"{split} item {index}: {error}") from error
         if not (isinstance(item, Mapping) and {"marked", "clean"} <= item.keys()):
             raise InputError(f"the items of {type(dataset).__name__} must be dicts with 'marked' and 'clean'")
-        sample = _as_sample(item, f"{split} item {index}")
+        sample = _as_sample(item, f"{split} item {item.get('name', index)}")
         return sample if marks else Sample.unmarked(sample.clean)
 
 
@@ -61,14 +63,44 @@ def _as_sample(item: Mapping[str, Any], name: str) -> Sample:
     if len({picture.shape for picture in pictures.values()}) > 1:
         raise InputError(f"{name}: its pictures differ in size")
     marked, clean = pictures["marked"], pictures["clean"]
-    if "mask" in pictures:
-        mask = pictures["mask"][..., 0] * np.uint8(255 if pictures["mask"].max() == 1 else 1)
-    else:  # The median drops specks.
-        mask = cv2.medianBlur((cv2.absdiff(marked, clean).max(axis=2) > _NOISE).astype(np.uint8) * 255, 3)
+    mask = as_mask(pictures["mask"]) if "mask" in pictures else where_they_differ(marked, clean)
     alpha = pictures["alpha"][..., 0].copy() if "alpha" in pictures else None
-    sample = Sample(marked, clean, mask, alpha, box_around(mask > VISIBLE))
+    sample = Sample(marked, clean, mask, alpha, box_around(mask > VISIBLE), name=_plain(item.get("name", "")))
     boxes = item.get("boxes")
     return sample if boxes is None else replace(sample, boxes=np.asarray(boxes, np.float32).reshape(-1, 4))
+
+
+def _plain(name: object) -> str:
+    """As a path that cannot leave the folder in which results are saved under it."""
+    return "/".join(part for part in str(name).replace("\\", "/").split("/") if part.strip("."))
+
+
+def as_mask(pixels: np.ndarray) -> np.ndarray:
+    """From RGB, in which a mask may be stored as 0 and 1, or in any one colour."""
+    mask = pixels.max(axis=2)
+    return mask * np.uint8(255 if mask.max() == 1 else 1)
+
+
+def where_they_differ(marked: np.ndarray, clean: np.ndarray) -> np.ndarray:
+    """The mask of a mark, even if both pictures were compressed or resized on their own.
+
+    Those errors change sign from pixel to pixel, so a blur removes most. Of what is left, only the patches count that
+    are somewhere nearly as strong as the mark.
+    """
+    difference = marked.astype(np.float32) - clean
+    sharp, smooth = (np.abs(x).max(axis=2) for x in (difference, cv2.GaussianBlur(difference, (0, 0), 1.2)))
+    noise = np.quantile(smooth[::2, ::2], 0.6)
+    differs = (sharp > max(_NOISE, 3 * noise)) & (smooth > max(_NOISE / 4, min(0.15 * smooth.max(), 12 * noise)))
+    _, patches = cv2.connectedComponents(cv2.dilate(differs.view(np.uint8), _JOINING))
+    strong = differs & (smooth > max(_NOISE, min(0.4 * smooth.max(), 12 * noise)))
+    return (differs & np.isin(patches, np.unique(patches[strong]))).astype(np.uint8) * 255
+
+
+def least_alpha(marked: np.ndarray, clean: np.ndarray) -> np.ndarray:
+    """The least opacity that explains each pixel's change, as uint8. It is exact for a white or black mark."""
+    change = marked.astype(np.float32) - clean
+    headroom = np.where(change > 0, 255 - clean, clean).clip(min=_LEAST_HEADROOM)
+    return (255 * (np.abs(change) / headroom).max(axis=2).clip(max=1)).round().astype(np.uint8)
 
 
 def _pixels(picture: Any) -> np.ndarray:

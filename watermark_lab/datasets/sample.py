@@ -28,6 +28,8 @@ class Sample:
     boxes: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))  # x0, y0, x1, y1
     kind: Kind = "photos"
     tiled: bool = False  # the mark runs all over the picture
+    located: bool = True  # false if the picture is only known to be marked, so that its box means nothing
+    name: str = ""  # of its file, if it is a stored one
 
     @classmethod
     def unmarked(cls, photo: np.ndarray, kind: Kind = "photos") -> "Sample":
@@ -39,9 +41,8 @@ class Sample:
         """To a (height, width)."""
         if size == self.mask.shape:
             return self
-        method = cv2.INTER_AREA if size[0] < len(self.mask) else cv2.INTER_LINEAR
         stretch = np.tile(np.divide(size, self.mask.shape, dtype=np.float32)[::-1], 2)
-        return self._mapped(lambda plane: cv2.resize(plane, size[::-1], interpolation=method), self.boxes * stretch)
+        return self._mapped(lambda plane: resized_plane(plane, size), self.boxes * stretch)
 
     def padded(self, size: tuple[int, int], grey: int) -> "Sample":
         """In the middle of a (height, width)."""
@@ -110,6 +111,11 @@ class FramingSource(Source, Protocol):
 
     def crop(self, index: int, seed: int, size: tuple[int, int], thickness: int = 0) -> Sample:
         """A part of a picture, around one mark, which is often at least `thickness` pixels thick."""
+
+
+def resized_plane(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """To a (height, width)."""
+    return cv2.resize(plane, size[::-1], interpolation=cv2.INTER_AREA if size[0] < len(plane) else cv2.INTER_LINEAR)
 
 
 def sample_rng(seed: int, split: Split, index: int, purpose: int = 0) -> np.random.Generator:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from watermark_lab.boxes import box_around
 from watermark_lab.datasets.backgrounds import existing_folder, expect_layout
+from watermark_lab.datasets.pairs import where_they_differ
 from watermark_lab.datasets.sample import VISIBLE, Sample, sample_rng
 from watermark_lab.datasets.splitting import split_by_name
 from watermark_lab.errors import InputError
@@ -77,11 +77,11 @@ class StoredSource:
         if not marks:
             return Sample.unmarked(clean)
         guess_mask = self.layout.loose and not mask_path.exists()
-        mask = _where_they_differ(marked, clean) if guess_mask else read_rgb(mask_path)[..., 0].copy()
+        mask = where_they_differ(marked, clean) if guess_mask else read_rgb(mask_path)[..., 0].copy()
         alpha = read_rgb(alpha_path)[..., 0].copy() if alpha_path.exists() else None
         if any(part is not None and part.shape[:2] != marked.shape[:2] for part in (clean, mask, alpha)):
             raise InputError(f"{path}: its clean photo, mask or alpha has another size")
-        return Sample(marked, clean, mask, alpha, box_around(mask > VISIBLE))
+        return Sample(marked, clean, mask, alpha, box_around(mask > VISIBLE), name=path.stem)
 
     def _marked_pictures(self, part: str) -> list[str]:
         folder = self.root / part / self.layout.marked
@@ -91,8 +91,3 @@ class StoredSource:
         if not paths:
             raise InputError(f"{folder}: expected .png or .jpg pictures; found none")
         return paths
-
-
-def _where_they_differ(marked: np.ndarray, clean: np.ndarray) -> np.ndarray:
-    """The median drops the specks that resizing the clean photo leaves."""
-    return cv2.medianBlur(np.where(cv2.absdiff(marked, clean).max(axis=2) > 20, 255, 0).astype(np.uint8), 5)

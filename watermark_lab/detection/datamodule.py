@@ -9,6 +9,7 @@ import torch
 
 from watermark_lab.boxes import box_area
 from watermark_lab.datasets.sample import FramingSource, Sample, Source, sample_rng
+from watermark_lab.detection.labelled import LabelledSource
 from watermark_lab.detection.network import COVERAGE, IGNORED, KIND, MAPS, NEARNESS, TILED, edge_nearness
 from watermark_lab.errors import InputError
 from watermark_lab.images.reading import shrink
@@ -74,7 +75,8 @@ class DetectionDataModule(TaskDataModule):
 
     def collate(self, samples: list[Any]) -> dict[str, Any]:
         pixels, boxes, maps = ([torch.from_numpy(part) for part in parts] for parts in zip(*samples, strict=True))
-        return {"pixels": torch.stack(pixels), "boxes": boxes, "maps": torch.stack(maps)}
+        outlined = not isinstance(self.source, LabelledSource)
+        return {"pixels": torch.stack(pixels), "boxes": boxes, "maps": torch.stack(maps), "outlined": outlined}
 
     def evaluation_size(self, split: Split) -> int:
         return self.source.size(split)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.stats import mannwhitneyu
 from torchmetrics.detection import MeanAveragePrecision
 
 CURVE_THRESHOLDS = [round(0.05 * step, 2) for step in range(2, 20)]
@@ -18,6 +19,7 @@ class DetectionRecord:
     true: np.ndarray
     boxes: np.ndarray
     scores: np.ndarray
+    located: bool = True  # false if `true` only says that the picture is marked
 
 
 def ap_by_iou(outcomes: Sequence[DetectionRecord], thresholds: Sequence[float]) -> dict[float, float]:
@@ -38,6 +40,14 @@ def ap_by_iou(outcomes: Sequence[DetectionRecord], thresholds: Sequence[float]) 
 
 def picture_scores(outcomes: Sequence[DetectionRecord], marked: bool) -> np.ndarray:
     return np.array([one.scores.max(initial=0) for one in outcomes if bool(len(one.true)) == marked])
+
+
+def picture_auc(outcomes: Sequence[DetectionRecord]) -> float | None:
+    """How often a marked picture scores above a clean one; None without both kinds."""
+    marked, clean = picture_scores(outcomes, marked=True), picture_scores(outcomes, marked=False)
+    if not (len(marked) and len(clean)):
+        return None
+    return float(mannwhitneyu(marked, clean, method="asymptotic").statistic) / (len(marked) * len(clean))
 
 
 def threshold_for(clean: np.ndarray, false_alarms: float) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from watermark_lab.boxes import box_iou
 from watermark_lab.datasets.sample import Sample
 from watermark_lab.detection import metrics
 from watermark_lab.detection.drawing import BLUE, draw_boxes
@@ -61,34 +62,50 @@ class DetectionModule(TaskModule):
         image, maps = (pad_to_multiple(to_tensor(batch[name]), network.size_multiple) for name in ("pixels", "maps"))
         if not hasattr(network, "losses"):
             return set_prediction_loss(network(image), batch["boxes"], max(image.shape[2:]))
-        return network.losses(image, batch["boxes"], maps)
+        terms = network.losses(image, batch["boxes"], maps)
+        if "strokes" in terms and not batch.get("outlined", True):  # Zero, since DDP wants a gradient for each weight.
+            terms["strokes"] = 0 * terms["strokes"]
+        return terms
 
     def evaluate_sample(self, sample: Sample, draw: bool) -> SampleResult:
         found = self.predict(sample.marked)
-        record = DetectionRecord(sample.boxes, found.boxes, found.scores)
+        record = DetectionRecord(sample.boxes, found.boxes, found.scores, sample.located)
         compared = torch.from_numpy(np.column_stack([found.boxes, found.scores])), torch.tensor(sample.boxes)
         return SampleResult(record, compared, _drawn(sample, found) if draw else None)
 
     def aggregate(self, records: list[DetectionRecord]) -> Evaluation:
-        threshold = self.detector.network.threshold
-        if self.trainer.validating:
-            threshold.fill_(metrics.threshold_for(metrics.picture_scores(records, marked=False), self.false_alarms))
-        ap = metrics.ap_by_iou(records, sorted({*metrics.CURVE_THRESHOLDS, *self.iou_thresholds}))
+        threshold, clean = self.detector.network.threshold, metrics.picture_scores(records, marked=False)
+        if self.trainer.validating and len(
+            clean
+        ):  # Without clean pictures, the model's own threshold is the best guess.
+            threshold.fill_(metrics.threshold_for(clean, self.false_alarms))
         found: dict[str, Any] = {
-            "ap": np.mean([ap[iou] for iou in metrics.CURVE_THRESHOLDS if iou >= 0.5]),
-            "ap50": ap[0.5],
-            "ap75": ap[0.75],
-            "ap_at_iou": np.mean([ap[iou] for iou in self.iou_thresholds]),
             "recall": metrics.flagged_share(records, float(threshold), marked=True),
             "false_alarms": metrics.flagged_share(records, float(threshold), marked=False),
             "threshold": threshold,
+            "auc": metrics.picture_auc(records),
         }
-        curves = {"ap_against_iou": {"iou": list(ap), "ap": list(ap.values())}}
-        return Evaluation({name: float(value) for name, value in found.items()}, curves, "blue: true; pink: predicted")
+        curves = {}
+        if all(record.located for record in records):
+            ap = metrics.ap_by_iou(records, sorted({*metrics.CURVE_THRESHOLDS, *self.iou_thresholds}))
+            found |= {
+                "ap": np.mean([ap[iou] for iou in metrics.CURVE_THRESHOLDS if iou >= 0.5]),
+                "ap50": ap[0.5],
+                "ap75": ap[0.75],
+                "ap_at_iou": np.mean([ap[iou] for iou in self.iou_thresholds]),
+            }
+            curves["ap_against_iou"] = {"iou": list(ap), "ap": list(ap.values())}
+        scores = {name: float(value) for name, value in found.items() if value is not None}
+        return Evaluation(scores, curves, "blue: true; pink: predicted, with its score and its best IoU")
 
 
 def _drawn(sample: Sample, found: Detections) -> np.ndarray:
-    picture = sample.marked.copy()
-    draw_boxes(picture, sample.boxes, colour=BLUE)
-    draw_boxes(picture, found.confident_boxes, found.scores[found.scores >= found.threshold])
-    return shrink(picture, 512)
+    picture = shrink(sample.marked, 512).copy()
+    scale, true = len(picture) / len(sample.marked), sample.boxes if sample.located else sample.boxes[:0]
+    labels = [f"{score:.2f}" for score in found.scores[found.scores >= found.threshold]]
+    if sample.located:
+        ious = box_iou(found.confident_boxes[:, None], true).max(axis=1, initial=0)
+        labels = [f"{label} IoU {iou:.2f}" for label, iou in zip(labels, ious, strict=True)]
+    draw_boxes(picture, true * scale, colour=BLUE)
+    draw_boxes(picture, found.confident_boxes * scale, labels)
+    return picture

@@ -1,11 +1,14 @@
 """Patches to train a remover on, and whole pictures to test it on."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from watermark_lab.datasets.pairs import least_alpha
 from watermark_lab.datasets.sample import FramingSource, Sample, Source, sample_rng
+from watermark_lab.datasets.stored import StoredSource
 from watermark_lab.errors import InputError
 from watermark_lab.nn.weights import load_network
 from watermark_lab.removal.guide import as_detected, box_guide
@@ -17,6 +20,22 @@ _LARGE_EVERY = 3  # batches
 _THICK = 64  # pixels, from which a mark is worth a large crop
 _TRIES = 8  # at finding such a mark
 _UNGUIDED = 0.12  # of the crops, since a user's mask and an exported network come without a box
+_PUBLISHED_SIDE = 256  # at which papers test on CLWD, LVW and LOGO
+
+
+@dataclass
+class RemovalCase:
+    """A test picture, for the test with boxes and for the blind one."""
+
+    index: int
+    sample: Sample
+    boxes: np.ndarray  # true or detected
+    blind: Sample  # the same, resized if the blind test asks for that
+    detected: np.ndarray | None  # the detector's boxes in `blind`, if there is a detector
+
+    @property
+    def name(self) -> str:
+        return self.sample.name or f"{self.index:05d}"
 
 
 class RemovalDataModule(TaskDataModule):
@@ -28,6 +47,7 @@ class RemovalDataModule(TaskDataModule):
         crops_per_photo: int,
         detector: str | None = None,
         large_crop: Sequence[int] | None = None,
+        blind_side: int | None = None,
         **loader: Any,
     ) -> None:
         super().__init__(**loader)
@@ -35,6 +55,7 @@ class RemovalDataModule(TaskDataModule):
             raise InputError("whole patches differ in size, so task.crop=null needs loader.batch_size=1")
         self.source, self.enlarge, self.crop = source, enlarge, crop
         self.crops_per_photo, self.large_crop = crops_per_photo, large_crop
+        self.blind_side = blind_side or (_PUBLISHED_SIDE if isinstance(source, StoredSource) else None)
         self._recent: dict[int, tuple[Sample, np.ndarray]] = {}
         self.detector = None
         if detector is not None:
@@ -58,7 +79,9 @@ class RemovalDataModule(TaskDataModule):
                 rows, columns = (np.arange(span.start, span.stop) for span in window)
             else:
                 rows, columns = (_crop_within(*axis, rng) for axis in zip(window, crop, size, strict=True))
-        alpha = sample.mask if sample.alpha is None else sample.alpha
+        alpha = (
+            np.minimum(least_alpha(sample.marked, sample.clean), sample.mask) if sample.alpha is None else sample.alpha
+        )
         planes = {
             "marked": sample.marked,
             "clean": sample.clean,
@@ -94,14 +117,19 @@ class RemovalDataModule(TaskDataModule):
     def evaluation_size(self, split: Split) -> int:
         return self.source.size(split)
 
-    def evaluation_sample(self, split: Split, index: int) -> tuple[Sample, np.ndarray]:
-        return self._marked(split, index, marks=1)
+    def evaluation_sample(self, split: Split, index: int) -> RemovalCase:
+        sample, boxes = self._marked(split, index, marks=1)
+        blind = sample.resized((self.blind_side,) * 2) if self.blind_side else sample
+        detected = None
+        if self.detector is not None:
+            detected = boxes if blind is sample else self.detector.find([blind.marked])[0].confident_boxes
+        return RemovalCase(index, sample, boxes, blind, detected)
 
     def _marked(self, split: Split, index: int, marks: int) -> tuple[Sample, np.ndarray]:
         """The sample, and the boxes that the remover is given."""
         sample = self.source.sample(split, index, self.seed, marks)
         if not len(sample.boxes):
-            raise InputError(f"{split} sample {index} has no visible mark")
+            raise InputError(f"{split} sample {sample.name or index} has no visible mark")
         if self.detector is None:
             return sample, sample.boxes
         return sample, self.detector.find([sample.marked])[0].confident_boxes

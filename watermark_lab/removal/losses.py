@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from watermark_lab.errors import InputError
 from watermark_lab.nn.backbone import pretrained_backbone
 from watermark_lab.nn.layers import IMAGENET_STD, Normalize
+from watermark_lab.removal.published_losses import PUBLISHED
 from watermark_lab.training.terms import Term
 
 # The original VGG took pixels in 0..255, undivided by their spread. Only on features of that size does Cheng et al.'s
@@ -25,7 +26,8 @@ _DICE_SMOOTHING = 20  # pixels, so that a crop with hardly any mark does not dom
 class RemovalLoss(nn.Module):
     """Each number weighs one term, and 0 leaves it out. `alpha` weighs the `perceptual` term, if there is one.
 
-    L1 and the perceptual term are Cheng et al.'s (2018). `terms` are the user's own, by name.
+    L1 and the perceptual term are Cheng et al.'s (2018). `published` adds the whole loss of the baseline of that name.
+    `terms` are the user's own, by name.
     """
 
     def __init__(
@@ -37,20 +39,28 @@ class RemovalLoss(nn.Module):
         pretrained: bool = True,
         perceptual: bool = True,
         terms: Mapping[str, Term] | None = None,
+        published: str | None = None,
     ) -> None:
         super().__init__()
         alpha *= perceptual
-        if min(l1, alpha, log_mse, matte) < 0 or not any((l1, alpha, log_mse, matte, terms)):
+        if min(l1, alpha, log_mse, matte) < 0 or not any((l1, alpha, log_mse, matte, terms, published)):
             raise InputError("the loss needs a positive weight, and no negative one")
         self.l1, self.alpha, self.log_mse, self.matte = l1, alpha, log_mse, matte
         self.terms = nn.ModuleDict(terms)
+        if published and published not in PUBLISHED:
+            raise InputError(f"loss.published is one of {', '.join(PUBLISHED)}, not {published!r}")
+        self.published = PUBLISHED[published](pretrained) if published else None
         if alpha:
             vgg = pretrained_backbone("vgg16.tv_in1k", pretrained, features_only=True, out_indices=(1,))
             self.features = nn.Sequential(Normalize(), *list(vgg.children())[: _RELU2_2 + 1]).requires_grad_(False)
 
     def forward(self, output: dict[str, Tensor], truth: dict[str, Tensor]) -> dict[str, Tensor]:
         image, clean = output["image"], truth["clean"]
-        terms = {}
+        terms: dict[str, Tensor] = {}
+        if self.published is not None:
+            if not self.published.outputs <= output.keys():
+                raise InputError("loss.published is the loss of another model than this one")
+            terms |= self.published(output, truth)
         if self.l1:
             terms["l1"] = self.l1 * F.l1_loss(image, clean)
         if self.alpha:
@@ -61,7 +71,7 @@ class RemovalLoss(nn.Module):
             error = (image - clean).square().mean(dim=(1, 2, 3))
             terms["log_mse"] = self.log_mse * (error / _NEGLIGIBLE_MSE).log1p().mean()
         if self.matte:
-            if "mask_logits" not in output:
+            if not {"mask_logits", "alpha", "colour"} <= output.keys():
                 raise InputError("loss.matte needs a model that predicts a matte, such as model=matte_net")
             terms |= {name: self.matte * term for name, term in _matte_terms(output, truth).items()}
             if draft := {name.removeprefix("draft_"): output[name] for name in output if name.startswith("draft_")}:

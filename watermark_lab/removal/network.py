@@ -26,7 +26,7 @@ class RemovalModel:
         """`image` is N×3×H×W in [0, 1]. The network returns the restored pictures, or a dict with them as `image`.
 
         The dict may also hold `alpha`, the mark's opacity, and `contrast`, the factor by which the restoration raised
-        local contrast; both N×1×H×W.
+        local contrast, and `mask_logits`, from which its mask is scored; all N×1×H×W.
         """
         output = self.network(image, guide=guide) if self.guided and guide is not None else self.network(image)
         return {"image": output} if isinstance(output, Tensor) else output

@@ -36,15 +36,20 @@ def save_drawing(path: Path, photo: PictureSource, reading: Reading) -> None:
 
 
 def side_by_side(
-    picture: np.ndarray, density: np.ndarray, read: np.ndarray | None, truth: np.ndarray | None
+    picture: np.ndarray,
+    true_density: np.ndarray,
+    density: np.ndarray,
+    read: np.ndarray | None,
+    truth: np.ndarray | None,
 ) -> np.ndarray:
-    """The photo, its density map, and the decoded grid with wrong cells in magenta; grey if unread."""
+    """The photo, its true and predicted density, and the decoded grid with wrong cells in magenta; grey if unread."""
     size = (max(1, round(picture.shape[1] * _PANEL / picture.shape[0])), _PANEL)
-    heat = cv2.applyColorMap((density.clip(0, 1) * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+    levels = ((one.clip(0, 1) * 255).astype(np.uint8) for one in (true_density, density))
+    heats = [cv2.applyColorMap(one, cv2.COLORMAP_INFERNO)[..., ::-1] for one in levels]
     grid = np.full((1, 1, 3), 128, np.uint8)
     if read is not None:
         grid = np.repeat(read[..., None], 3, 2).astype(np.uint8) * 255
         if truth is not None:
             grid[read != truth] = _MAGENTA
-    panels = [cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in (picture, heat)]
+    panels = [cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in (picture, *heats)]
     return np.hstack([*panels, cv2.resize(grid, (_PANEL, _PANEL), interpolation=cv2.INTER_NEAREST)])

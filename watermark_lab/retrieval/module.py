@@ -58,7 +58,10 @@ class RetrievalModule(TaskModule):
             unread=sample.bits is not None and read is None,
         )
         compared = torch.from_numpy(bumps)[None, None], torch.from_numpy(true)[None, None]
-        return SampleResult(score, compared, side_by_side(sample.picture, bumps, read, sample.bits) if draw else None)
+        drawn = side_by_side(sample.picture, true, bumps, read, sample.bits) if draw else None
+        return SampleResult(score, compared, drawn)
 
     def aggregate(self, records: list[metrics.PhotoScore]) -> Evaluation:
-        return Evaluation(metrics.pooled_metrics(records), caption="photo, density map, decoded bits")
+        return Evaluation(
+            metrics.pooled_metrics(records), caption="photo, true density map, predicted one, decoded bits"
+        )

@@ -12,6 +12,7 @@ from pytorch_lightning.loggers import TensorBoardLogger, WandbLogger
 
 from watermark_lab.files import write_text
 from watermark_lab.images import write_pixels
+from watermark_lab.removal.saved import write_scores
 from watermark_lab.suite.figures import example_sheet, save_curve
 from watermark_lab.suite.job_folder import EXAMPLES_FOLDER, FIGURES_FOLDER
 from watermark_lab.training.module import TaskModule
@@ -38,6 +39,8 @@ class Figures(Callback):
         sheet = example_sheet({evaluation.caption: evaluation.examples})
         write_pixels(np.asarray(sheet), folder / f"{split}_examples.png")
         if split == "test":
+            if evaluation.by_picture is not None:
+                write_scores(Path(trainer.default_root_dir), evaluation.by_picture)
             for number, pixels in enumerate(evaluation.examples[:_COMPARED_EXAMPLES]):
                 write_pixels(pixels, folder / EXAMPLES_FOLDER / f"{number}.png")
         for name, curve in curves.items():

@@ -12,6 +12,7 @@ from yaml import YAMLError
 
 from watermark_lab.errors import InputError
 from watermark_lab.suite.checks import Config, check_choices, check_keys, check_values, interpolated_keys
+from watermark_lab.suite.provenance import with_training
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds conf/ and experiments/ inside the package; a checkout, beside it.
@@ -55,7 +56,8 @@ def job_config(config: DictConfig, hydra_config: Any) -> Config:
     check_keys(job, interpolated, overrides)
     check_values(job)
     about: Config = {"name": default_name(job["task"]["name"], job["model"]), "group": None, "varied": {}}
-    return job | {"job": about | {"overrides": overrides, "config_dirs": config_dirs, "interpolated": interpolated}}
+    about |= {"overrides": overrides, "config_dirs": config_dirs, "interpolated": interpolated}
+    return with_training(job | {"job": about})
 
 
 def default_name(task: str, model: Mapping[str, Any]) -> str:

@@ -13,6 +13,7 @@ from watermark_lab.files import atomic
 
 _SHEET_WIDTH = 1400
 _GAP = 8
+_LOG_RANGE = 30  # the ratio of a swept number's largest to its least value, from which its axis is logarithmic
 
 
 def example_sheet(sections: Mapping[str, Sequence[np.ndarray]]) -> Image.Image:
@@ -48,11 +49,15 @@ def save_curve(path: Path, curves: Mapping[str, pd.DataFrame]) -> None:
     axes.grid(alpha=0.3)
     if any(curves):
         axes.legend()
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def save_comparison(path: Path, means: pd.DataFrame, spreads: pd.DataFrame, varied: str) -> None:
     """A panel for each metric (column), with a point for each setting (row)."""
+    values = pd.to_numeric(means.index, errors="coerce")
+    if values.notna().all() and values.min() > 0 and values.max() >= _LOG_RANGE * values.min():
+        _save_against_log(path, means.set_axis(values).sort_index(), spreads.set_axis(values).sort_index(), varied)
+        return
     figure = Figure(figsize=(2 + 2.2 * means.shape[1], 1.2 + 0.35 * len(means)), layout="constrained")
     panels = figure.subplots(1, means.shape[1], sharey=True, squeeze=False)[0]
     for axes, metric in zip(panels, means, strict=True):
@@ -60,7 +65,16 @@ def save_comparison(path: Path, means: pd.DataFrame, spreads: pd.DataFrame, vari
         _label_panel(axes, metric, len(means))
     panels[0].set_yticks(range(len(means)), means.index, parse_math=False)
     panels[0].set_ylabel(varied)
-    _save(figure, path)
+    save_figure(figure, path)
+
+
+def _save_against_log(path: Path, means: pd.DataFrame, spreads: pd.DataFrame, varied: str) -> None:
+    figure = Figure(figsize=(3.2 * means.shape[1], 2.8), layout="constrained")
+    for axes, metric in zip(figure.subplots(1, means.shape[1], squeeze=False)[0], means, strict=True):
+        axes.errorbar(means.index, means[metric], spreads[metric].fillna(0), fmt="o-", capsize=3)
+        axes.set(xscale="log", xlabel=_literal(varied), ylabel=_literal(metric))
+        axes.grid(alpha=0.3)
+    save_figure(figure, path)
 
 
 def save_breakdown(path: Path, table: pd.DataFrame) -> None:
@@ -74,7 +88,7 @@ def save_breakdown(path: Path, table: pd.DataFrame) -> None:
         _label_panel(axes, metric, len(groups))
     panels[0].set_yticks(range(len(groups)), groups, parse_math=False)
     figure.legend(handles=panels[0].lines, loc="outside right upper")
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def _label_panel(axes: Axes, title: str, rows: int) -> None:
@@ -88,6 +102,6 @@ def _literal(label: str) -> str:
     return label.replace("$", r"\$")
 
 
-def _save(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path, dpi: int = 130) -> None:
     with atomic(path) as partial:
-        figure.savefig(partial, dpi=130)
+        figure.savefig(partial, dpi=dpi)

@@ -21,7 +21,7 @@ FIGURES_FOLDER = "figures"
 EXAMPLES_FOLDER = "examples"  # inside that
 CHECKPOINTS_FOLDER = "checkpoints"
 LAST_CHECKPOINT = f"{CHECKPOINTS_FOLDER}/last.ckpt"
-_LEAVE_RESULTS_ALONE = (
+LEAVE_RESULTS_ALONE = (
     *("job", "logger", "compile", "imports", "checkpoint_seconds", "callbacks.last_checkpoint"),
     *("loader.workers", "task.headline", "task.matte_weights", "task.data_packages"),
 )
@@ -29,12 +29,12 @@ _LEAVE_RESULTS_ALONE = (
 _BUDGET = ("ckpt_path", "weights", "trainer", "callbacks", "task.default_steps")
 
 
-def read_config(folder: Path) -> Config:
+def read_config(folder: Path, name: str = CONFIG_FILE) -> Config:
     try:
         # Not OmegaConf's reader, which is many times slower; the file has nothing left to resolve.
-        config = yaml.load((folder / CONFIG_FILE).read_bytes(), yaml.CSafeLoader)
+        config = yaml.load((folder / name).read_bytes(), yaml.CSafeLoader)
     except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"{folder} has no readable {CONFIG_FILE}") from error
+        raise InputError(f"{folder} has no readable {name}") from error
     return config if isinstance(config, dict) else {}
 
 
@@ -42,10 +42,10 @@ def write_config(folder: Path, job: Config) -> None:
     write_text(folder / CONFIG_FILE, OmegaConf.to_yaml(job))
 
 
-def read_metrics(folder: Path) -> dict[str, float] | None:
+def read_metrics(folder: Path, name: str = METRICS_FILE) -> dict[str, float] | None:
     """None unless the job has finished and its file is whole. A full disk can leave an empty one."""
     try:
-        metrics = json.loads((folder / METRICS_FILE).read_bytes())
+        metrics = json.loads((folder / name).read_bytes())
     except (FileNotFoundError, ValueError):
         return None
     whole = isinstance(metrics, dict) and metrics and all(isinstance(x, int | float) for x in metrics.values())
@@ -68,9 +68,11 @@ def check_folder(folder: Path, job: Config) -> None:
 
 def differences(earlier: Config, job: Config, allowed: Sequence[str] = ()) -> list[str]:
     """The keys on which two configs disagree, of those that decide a job's result."""
-    ignored = [*_LEAVE_RESULTS_ALONE, *allowed]
+    ignored = [*LEAVE_RESULTS_ALONE, *allowed]
     if job["ckpt_path"] or job["weights"]:
         ignored.append("model")  # A stored model brings its own.
+    if not job["train"]:
+        ignored += ["seed", "loss"]  # They only record how it was trained.
 
     def compare(first: Any, second: Any, key: str) -> list[str]:
         if key in ignored or first == second:

@@ -15,6 +15,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
+from watermark_lab.nn.cost import network_cost
 from watermark_lab.nn.stored import WEIGHTS_FILE
 from watermark_lab.nn.weights import save_weights
 from watermark_lab.suite.assembly import assemble
@@ -89,6 +90,7 @@ def _fit(
 def _write_results(config: Config, folder: Path, module: TaskModule, metrics: dict[str, float]) -> None:
     skipped = folder / SKIPPED_FILE
     metrics["data/skipped"] = len(set(skipped.read_bytes().splitlines())) if skipped.exists() else 0
+    metrics |= network_cost(module.network.to(module.trainer.strategy.root_device).eval())
     save_weights(folder / WEIGHTS_FILE, module.task, config["model"], module.network.state_dict())
     write_text(folder / METRICS_FILE, json.dumps(metrics, indent=2) + "\n")
     scores = headline(config, metrics)

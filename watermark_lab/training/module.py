@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, ClassVar, cast
 
 import numpy as np
+import pandas as pd
 import torch
 from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
@@ -45,6 +46,7 @@ class Evaluation:
     curves: dict[str, dict[str, list[float]]] = field(default_factory=dict)
     caption: str = ""  # of the examples
     examples: list[np.ndarray] = field(default_factory=list)
+    by_picture: pd.DataFrame | None = None  # the scores that `metrics` averages
 
 
 class TaskModule(LightningModule, ABC):

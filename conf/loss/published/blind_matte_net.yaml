@@ -1,0 +1,2 @@
+defaults:
+  - /loss/matte@_here_

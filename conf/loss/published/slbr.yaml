@@ -1,0 +1,3 @@
+published: slbr
+l1: 0.0
+perceptual: false

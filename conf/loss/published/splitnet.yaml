@@ -1,0 +1,3 @@
+published: splitnet
+l1: 0.0
+perceptual: false

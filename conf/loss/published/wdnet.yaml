@@ -1,0 +1,3 @@
+published: wdnet
+l1: 0.0
+perceptual: false

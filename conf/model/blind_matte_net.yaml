@@ -1,0 +1,3 @@
+# The shipped remover's design without its guide, for tests in which no box is given.
+defaults: [detailed_matte_net, _self_]
+guided: false
