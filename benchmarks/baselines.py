@@ -46,7 +46,7 @@ def detect(path: Path) -> np.ndarray:
 
 
 def remove(path: Path, box: np.ndarray, out: Path) -> None:
-    """That RetinaNet, then the paper's U-Net. Untrained, the first finds nothing, so the second gets the true box."""
+    """That RetinaNet, then Cheng et al.'s U-Net. Untrained, the first finds nothing, so the second gets a true box."""
     from watermark_lab.nn.devices import to_pixels
     from watermark_lab.removal.patches import PAPER_ENLARGEMENT, patch_around
 
@@ -66,7 +66,7 @@ def stamp(path: Path, out: Path) -> None:
 
 
 def read(path: Path) -> None:
-    """The paper's network at full size, without any decoding of its map."""
+    """Zhang et al.'s network at full size, without any decoding of its map."""
     _run("cnn_3dw", np.array(Image.open(path)))
 
 

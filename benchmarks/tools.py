@@ -1,6 +1,6 @@
 """Measure the picture tools, each beside its baseline in the same run.
 
-    python benchmarks/tools.py speed PHOTOS       detect and remove against the paper's models; start-up
+    python benchmarks/tools.py speed PHOTOS       detect and remove against Cheng et al.'s models; start-up
     python benchmarks/tools.py memory [NAME]      peak memory at the pixel limit
     python benchmarks/tools.py same-mark PHOTOS   the error that remove --same-mark leaves
     python benchmarks/tools.py hardening PHOTOS   what each variation of stamp --harden achieves

@@ -1,5 +1,5 @@
 # @package _global_
-# The paper's RetinaNet beside the shipped detector's design: both from ImageNet, on the release recipe, for equally long.
+# RetinaNet beside the shipped detector's design: both from ImageNet, on the release recipe, for equally long.
 defaults:
   - release_detection
   - _self_
