@@ -9,6 +9,7 @@ from watermark_lab.datasets.wild_recipe import WildRecipe
 from watermark_lab.removal.datamodule import RemovalDataModule
 from watermark_lab.removal.guide import as_detected, box_guide
 from watermark_lab.removal.inference import Remover
+from watermark_lab.removal.masked import restore_masked
 
 
 class Listener(torch.nn.Module):
@@ -66,7 +67,7 @@ def test_the_guide_lies_on_the_mark_at_any_scale(zoom):
 def test_neither_a_users_mask_nor_a_tiling_is_taken_for_a_marks_outline():
     pixels, mask, network = np.zeros((64, 64, 3), np.uint8), np.zeros((64, 64), bool), Listener()
     mask[20:40, 20:40] = True
-    Remover(network).restore(pixels, np.zeros((0, 4)), mask)
+    restore_masked(Remover(network), pixels, mask)
     Remover(network).restore(pixels, np.array([[0.0, 0, 64, 64]]))
     assert [guide for _, guide in network.heard] == [None, None]
 

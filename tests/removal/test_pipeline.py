@@ -6,6 +6,7 @@ from skimage import data
 from watermark_lab.datasets.sample import Sample
 from watermark_lab.marks.blending import painted
 from watermark_lab.removal.inference import Remover
+from watermark_lab.removal.masked import restore_masked
 from watermark_lab.removal.metrics import missed_share, psnr
 from watermark_lab.removal.patches import grouped, patch_around
 
@@ -92,7 +93,7 @@ def test_a_mask_over_a_mark_that_the_network_cannot_see_is_filled():
     marked, mask = clean.copy(), np.zeros(clean.shape[:2], bool)
     marked[200:206, 100:300], mask[199:207, 99:301] = (255, 0, 0), True
 
-    result = Remover(KnownMark()).restore(marked, np.zeros((0, 4)), mask)
+    result = restore_masked(Remover(KnownMark()), marked, mask)
 
     assert result.guessed and psnr(result.pixels, clean) > psnr(marked, clean) + 20
     assert np.array_equal(result.pixels[~mask], marked[~mask])

@@ -7,8 +7,6 @@ import cv2
 import numpy as np
 from torch import nn
 
-from watermark_lab.boxes import box_around
-from watermark_lab.errors import InputError
 from watermark_lab.marks.blending import Window
 from watermark_lab.marks.placing import scaled
 from watermark_lab.nn.weights import load_network
@@ -24,7 +22,6 @@ from watermark_lab.removal.texture import add_texture
 _PICTURE_SIDE = 640
 _MARK_SIDE = 72
 _LARGEST_PATCH = 1_500_000  # pixels that a network is given at once
-_LARGEST_FILL = 0.5  # of a picture; a larger mask is loose or inverted, and a fill would ruin it
 _THICKEST_REPEATED = 100  # on validation, another pass over a thicker mark harms the scene as much as it helps
 
 
@@ -40,25 +37,16 @@ class Remover:
         self.model = RemovalModel.of(weights if isinstance(weights, nn.Module) else load_network("removal", weights))
         self.enlarge = enlarge
 
-    def restore(self, pixels: np.ndarray, boxes: np.ndarray, mask: np.ndarray | None = None) -> Restoration:
-        """Remove the marks in `boxes` (N×4, xyxy); or, given a `mask`, those under it, changing nothing else."""
+    def restore(self, pixels: np.ndarray, boxes: np.ndarray, *, guided: bool = True) -> Restoration:
+        """Remove the marks in `boxes` (N×4, xyxy). Unless `guided`, the network is not told where the boxes are."""
         result = Restoration(pixels.copy(), np.zeros(pixels.shape[:2], np.uint8), guessed=False)
-        if mask is not None:
-            mask = mask > 0
-            boxes = box_around(mask)
         for patch, members in self.patches(boxes, pixels.shape):
             scale = _working_scale(pixels.shape, result.matte[patch].size, boxes[members])
             small = scaled(pixels[patch], scale)
             within = (boxes[members] - [patch[1].start, patch[0].start] * 2) * scale
-            # A user's mask may be drawn loosely, or around several marks, so it is no guide.
-            found = self._predict(small, within, is_tiled(boxes[members], pixels.shape), guided=mask is None)
-            if mask is not None:
-                found = _filled_if_unseen(found, small, mask, patch)
+            found = self._predict(small, within, is_tiled(boxes[members], pixels.shape), guided)
             result.guessed |= is_guess(found.alpha)
             _paste(found, small, result.pixels[patch], result.matte[patch])
-        if mask is not None:
-            np.copyto(result.pixels, pixels, where=~mask[..., None])
-            result.matte *= mask
         return result
 
     def patches(self, boxes: np.ndarray, size: tuple[int, ...]) -> list[tuple[Window, list[int]]]:
@@ -78,19 +66,6 @@ class Remover:
             colour, flat = flat_ground(pixels, found.pixels, changed)
             found.pixels[flat], found.contrast[flat] = colour, 0
         return found
-
-
-def _filled_if_unseen(found: Prediction, small: np.ndarray, mask: np.ndarray, patch: Window) -> Prediction:
-    """If the user says that there is a mark and the network sees none, all that they masked is filled."""
-    marked = (
-        cv2.resize(mask[patch].view(np.uint8) * np.uint8(255), small.shape[1::-1], interpolation=cv2.INTER_AREA) > 0
-    )
-    if np.count_nonzero(found.alpha[marked] > 0.05) >= 0.05 * np.count_nonzero(marked):
-        return found
-    if np.count_nonzero(mask) > _LARGEST_FILL * mask.size:
-        raise InputError("the mask covers most of the picture and no mark is seen; is it white on black?")
-    filled = cv2.inpaint(small, marked.view(np.uint8), 3, cv2.INPAINT_TELEA)
-    return Prediction(filled, marked.astype(np.float32), (~marked).astype(np.float32))
 
 
 def _paste(found: Prediction, small: np.ndarray, pixels: np.ndarray, matte: np.ndarray) -> None:

@@ -17,6 +17,7 @@ from watermark_lab.errors import InputError
 from watermark_lab.images import AnyPicture, Picture, PictureSource, as_source, upright_size
 from watermark_lab.nn.weights import load_network
 from watermark_lab.removal.inference import Remover, Restoration
+from watermark_lab.removal.masked import restore_masked
 from watermark_lab.tools.detect import Detection, detect_page, load_detector
 from watermark_lab.tools.pictures import Edited, EditedPage, Pictures, one_or_all
 
@@ -151,7 +152,7 @@ class RemovalPipeline:
                 name = f"page {picture.page.number}" if picture.page and picture.page.number else "the picture"
                 raise InputError("{} is {} x {}, but the mask is {} x {}".format(name, *size, *self.mask.shape[::-1]))
             boxes = box_around(self.mask)
-            return self._checked(picture, self.remover.restore(picture.rgb(), boxes, self.mask), boxes, "mask")
+            return self._checked(picture, restore_masked(self.remover, picture.rgb(), self.mask), boxes, "mask")
 
         if self.shared_mark and (unblended := self.shared_mark.unblend(picture.rgb())):
             # A picture may carry a mark of its own beside the shared one.
