@@ -101,3 +101,14 @@ def test_a_used_scorer_pickles_small_and_maps_an_iterator_of_frames(marked):
 def test_a_wrong_batch_is_explained(batch, cause):
     with pytest.raises(InputError, match=cause):
         BatchDetector()(batch)
+
+
+def test_a_hugging_face_set_whose_first_batch_has_no_box_and_no_error(marked):
+    datasets = pytest.importorskip("datasets")
+    pictures = [encoded(np.zeros((32, 32, 3), np.uint8)), encoded(marked), b"junk"]
+    rows = datasets.Dataset.from_dict({"image": pictures}).cast_column("image", datasets.Image())
+    scorer = BatchDetector("image", min_score=0.3)
+    blank, good, bad = rows.map(scorer, batched=True, batch_size=1, remove_columns="image")
+    assert not blank["boxes"] and good == detect(marked, min_score=0.3).record() | {"error": None} and bad["error"]
+    with pytest.raises(InputError, match="batched=True"):
+        rows.map(scorer)

@@ -29,6 +29,7 @@ def isolated():
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks which cloud it is on
         env = {"HOME": home, "RAY_TMPDIR": home, "RAY_USAGE_STATS_ENABLED": "0", "AWS_EC2_METADATA_DISABLED": "true"}
         env |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_REPORT_URL": "off"}
+        env |= {"RAY_worker_niceness": "0", "RAY_raylet_start_wait_time_s": "200"}  # Other tests compete for the CPU.
         yield lambda *words: subprocess.run(
             [*ISOLATED, sys.executable, *words], env=os.environ | env, capture_output=True, text=True, timeout=400
         )

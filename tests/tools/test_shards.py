@@ -162,7 +162,9 @@ def test_shares_do_each_shard_once(tool, shards):
     assert sorted(without(rows, "path"), key=lambda row: row["key"]) == shards
 
 
-@pytest.mark.parametrize("wrong", ["--draw seen", "--threshold nan", "--weights set/00000.tar", "--device graphics"])
+@pytest.mark.parametrize(
+    "wrong", ["--draw seen", "--threshold nan", "--weights set/00000.tar", "--device graphics", "--out set/00000.tar"]
+)
 def test_a_wrong_call_writes_nothing(tool, shards, wrong):
     assert tool(f"detect set --out scores {wrong}").exit_code == 2
     assert not Path("scores").exists()

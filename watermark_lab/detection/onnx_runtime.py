@@ -18,6 +18,7 @@ class OnnxRuntime:
         options = onnxruntime.SessionOptions()
         # A core for each picture is faster than all cores on one, and a session without threads survives a fork.
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # which is kept for each size of picture, for ever
         options.log_severity_level = 3
         try:
             self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])

@@ -16,6 +16,7 @@ from watermark_lab.images import is_picture
 from watermark_lab.tools.detect import Criteria, Detection, detect_each, load_detector
 from watermark_lab.tools.records import Record
 
+_ONE_ROW = "this is one row, not a batch; use map_batches, or batched=True"
 _BOX = pa.struct([("xyxy", pa.list_(pa.float64())), ("score", pa.float64())])
 VERDICT = pa.schema(
     [("watermarked", pa.bool_()), ("score", pa.float64()), ("boxes", pa.list_(_BOX)), ("error", pa.string())]
@@ -27,7 +28,7 @@ class BatchDetector:
     """Adds the columns `watermarked`, `score`, `boxes` and `error` for the pictures in `column`.
 
     It fits `map_batches` of Ray Data, `mapInPandas` of Spark and a batched `map` of Hugging Face's datasets. Only the
-    options are pickled: each process loads the model on its first batch. The other options are those of `detect`.
+    options are pickled, and the model loads on the first batch. The other options are those of `detect`.
     """
 
     SPARK_COLUMNS: ClassVar[str] = (
@@ -55,6 +56,11 @@ class BatchDetector:
         """A dict of columns, a pandas frame or an Arrow table gives the same kind; so does an iterator of them."""
         if isinstance(batch, Iterator):
             return (self(one) for one in batch)
+        if isinstance(batch, Mapping) and hasattr(batch, "pa_table"):
+            # Hugging Face's lazy batch would raise as it decoded a bad picture, and it merges the columns itself.
+            # It guesses types from the first batch's values, unless they are Arrow's.
+            verdicts = self._verdicts(list(batch), lambda: self._undecoded(batch))
+            return {name: list(verdicts[name]) for name in VERDICT.names}
         import pandas as pd  # which the command line does without
 
         if isinstance(batch, pa.Table | pa.RecordBatch):
@@ -76,14 +82,19 @@ class BatchDetector:
         for found in detect_each(self.detector, map(_unwrapped, pictures), self._criteria):
             yield found.record() if isinstance(found, Detection) else {"error": _cause(found)}
 
+    def _undecoded(self, batch: Any) -> list[Any]:
+        if type(batch).__name__ == "LazyRow":
+            raise InputError(_ONE_ROW)
+        return list(batch.pa_table[self.column].to_pylist())
+
     def _verdicts(self, names: Sequence[str], read: Callable[[], Any]) -> pa.Table:
         if self.column not in names:
             raise InputError(f"the batch has no column {self.column!r}; it has {', '.join(map(str, names))}")
         if taken := [name for name in VERDICT.names if name in names]:
             raise InputError(f"the batch already has a column {taken[0]!r}; rename it, so that it is not lost")
         if isinstance(pictures := read(), Mapping) or is_picture(pictures):
-            raise InputError("this is one row, not a batch; use map_batches, or batched=True")
-        return pa.Table.from_pylist(list(self.records(pictures)), VERDICT)
+            raise InputError(_ONE_ROW)
+        return pa.Table.from_pylist([{"boxes": []} | record for record in self.records(pictures)], VERDICT)
 
 
 def _unwrapped(cell: Any) -> Any:

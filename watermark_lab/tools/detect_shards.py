@@ -67,10 +67,15 @@ class ShardJob:
                 pass
             return report
         self.scorer.detector  # noqa: B018  (Weights that do not load stop the job, and not just this shard.)
+        address, about = result_address(self.out, shard), {"source": shard.identity(), "options": self._options}
         try:
-            self._write(shard, rows(), report, result_address(self.out, shard))
+            report.skipped = self._is_finished(address, about)
         except InputError as error:
             report.error = str(error)
+            return report
+        if not report.skipped:
+            _write(rows(), report, address, about)
+        report.output = address if report.tallies or not report.error else None
         return report
 
     def _rows(self, shard: Shard, report: Report) -> Iterator[Record]:
@@ -88,22 +93,6 @@ class ShardJob:
             row = names.popleft() | record
             yield row | {"error": row["error"].removeprefix(f"{row['path']}: ")} if "error" in row else row
 
-    def _write(self, shard: Shard, rows: Iterator[Record], report: Report, address: str) -> None:
-        about = {"source": shard.identity(), "options": self._options}
-        if self._is_finished(address, about):
-            report.output, report.skipped = address, True
-            return
-        with tempfile.TemporaryDirectory() as scratch:
-            with pq.ParquetWriter(finished := Path(scratch, "rows.parquet"), COLUMNS, compression="zstd") as writer:
-                while some := list(map(storable, itertools.islice(rows, _ROWS_AT_ONCE))):
-                    writer.write_table(pa.Table.from_pylist(some, COLUMNS))
-                if report.error:
-                    writer.write_table(pa.Table.from_pylist([storable(error_row(report))], COLUMNS))
-                writer.add_key_value_metadata({ABOUT: json.dumps(about | {"complete": report.error is None})})
-            if report.tallies:
-                publish(finished, address)
-                report.output = address
-
     def _is_finished(self, address: str, about: dict[str, Any]) -> bool:
         earlier = read_about(address)
         if earlier is None or self.overwrite:
@@ -120,6 +109,19 @@ class ShardJob:
         weights = digest_of(weights_file("detection", self.scorer.weights))
         scorer = self.scorer
         return {"weights": weights, "threshold": scorer.threshold, "min_score": scorer.min_score, "column": self.column}
+
+
+def _write(rows: Iterator[Record], report: Report, address: str, about: dict[str, Any]) -> None:
+    """A failure to write stops the job, since the next shard would be scored in vain too."""
+    with tempfile.TemporaryDirectory() as scratch:
+        with pq.ParquetWriter(finished := Path(scratch, "rows.parquet"), COLUMNS, compression="zstd") as writer:
+            while some := list(map(storable, itertools.islice(rows, _ROWS_AT_ONCE))):
+                writer.write_table(pa.Table.from_pylist(some, COLUMNS))
+            if report.error:
+                writer.write_table(pa.Table.from_pylist([storable(error_row(report))], COLUMNS))
+            writer.add_key_value_metadata({ABOUT: json.dumps(about | {"complete": report.error is None})})
+        if report.tallies or not report.error:
+            publish(finished, address)
 
 
 def _with_own_names(shards: Iterable[Shard]) -> Iterator[Shard]:

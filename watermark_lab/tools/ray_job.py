@@ -24,7 +24,7 @@ def run_on_ray(job: ShardJob, shards: Iterable[Shard], address: str) -> Iterator
     if not find_spec("ray"):
         raise InputError("--ray needs Ray: pip install 'watermark-lab[ray]'")
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if address == "local":  # Ray has no password, so it should listen on loopback only, as it does on a Mac.
+    if address == "local":  # Listen on loopback only, as Ray does on a Mac.
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     import ray
 
@@ -32,8 +32,8 @@ def run_on_ray(job: ShardJob, shards: Iterable[Shard], address: str) -> Iterator
         return
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR, include_dashboard=False)
-    except (ConnectionError, ValueError, RuntimeError) as error:
-        raise InputError(f"cannot reach Ray at {address}: {' '.join(str(error).split())}") from error
+    except Exception as error:  # Ray raises a bare one if a node is slow to start.
+        raise InputError(f"--ray {address}: {' '.join(str(error).split())}") from error
     try:
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
