@@ -23,6 +23,8 @@ def _network(name: str) -> Any:
 
     if name == "retinanet":
         return retinanet_resnet50_fpn(weights=None, weights_backbone=None).eval()
+    if name == "slbr":
+        return build_network("removal", {"family": name, "width": 32}).eval()
     if name == "unet":
         options = {"width": 64, "skips": True, "residual": False, "batch_norm": False}
         return build_network("removal", {"family": name, **options}).eval()
@@ -54,6 +56,13 @@ def remove(path: Path, box: np.ndarray, out: Path) -> None:
     patch = pixels[patch_around(box, pixels.shape, PAPER_ENLARGEMENT)]
     patch[:] = to_pixels(_run("unet", patch)["image"])[0, : patch.shape[0], : patch.shape[1]]
     Image.fromarray(pixels).save(out, quality=90)
+
+
+def remove_blind(path: Path, out: Path) -> None:
+    """The project's reconstruction of SLBR, at its published size, on the whole picture."""
+    from watermark_lab.nn.devices import to_pixels
+
+    Image.fromarray(to_pixels(_run("slbr", np.array(Image.open(path)))["image"])[0]).save(out, quality=90)
 
 
 def stamp(path: Path, out: Path) -> None:

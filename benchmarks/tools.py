@@ -1,6 +1,6 @@
 """Measure the picture tools, each beside its baseline in the same run.
 
-    python benchmarks/tools.py speed PHOTOS       detect and remove against Cheng et al.'s models; start-up
+    python benchmarks/tools.py speed PHOTOS       detect and remove against published models; start-up
     python benchmarks/tools.py memory [NAME]      peak memory at the pixel limit
     python benchmarks/tools.py same-mark PHOTOS   the error that remove --same-mark leaves
     python benchmarks/tools.py hardening PHOTOS   what each variation of stamp --harden achieves
@@ -12,6 +12,7 @@ PHOTOS is a folder of clean photos. Times are CPU seconds, which other work on t
 import io
 import random
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -20,7 +21,7 @@ import baselines
 import click
 import numpy as np
 from measuring import COMMAND, call, cpu_time, scratch, show, usage
-from PIL import Image
+from PIL import Image, ImageOps
 
 import watermark_lab
 from watermark_lab.images import PIXEL_LIMIT, find_pictures, read_rgb, upright_size
@@ -40,29 +41,40 @@ def benchmark() -> None:
 @benchmark.command()
 @photos_argument
 def speed(photos: Path) -> None:
+    def compared(name: str, words: list[object], baseline: Callable[[Path], object]) -> tuple[object, ...]:
+        files = sorted(Path(str(words[1])).iterdir())
+        call(words[0], files[0], *words[2:])
+        baseline(files[0])  # both are warm now
+        ours, theirs = cpu_time(call, *words) / len(files), np.mean([cpu_time(baseline, path) for path in files[:3]])
+        return name, 1 / ours, 1 / theirs, theirs / ours
+
     with scratch() as folder:
-        cases = []
+        (full := folder / "full").mkdir()
+        (small := folder / "small").mkdir()
+        boxes, out, theirs = {}, folder / "out", folder / "baseline.jpg"
         for number, clean in enumerate(sample(photos, 60)):
             marked = watermark_lab.stamp(clean, text=TEXT, place="random").pixels
-            cases.append((folder / f"{number}.jpg", np.array(Image.fromarray(marked - clean).getbbox())))
-            Image.fromarray(marked).save(cases[-1][0], quality=90)
-        one, out = cases[0][0], folder / ".out"  # hidden, so that it is not searched
-        baselines.remove(*cases[0], folder / ".baseline.jpg")
-        call("remove", one, "--out", out)  # both are warm now
+            boxes[one := full / f"{number}.jpg"] = np.array(Image.fromarray(marked - clean).getbbox())
+            Image.fromarray(marked).save(one, quality=90)
+            square = ImageOps.fit(Image.fromarray(clean), (256, 256))
+            marked = watermark_lab.stamp(square, text=TEXT, place="random", size=0.6).pixels
+            Image.fromarray(marked).save(small / f"small-{number}.jpg", quality=90)
 
-        ours = [
-            cpu_time(call, *words) / len(cases)
-            for words in (["detect", folder], ["remove", folder, "--out", out, "--overwrite"])
+        writing = ["--out", out, "--overwrite"]
+        rows = [
+            compared("detect; RetinaNet-R50", ["detect", full], baselines.detect),
+            compared(
+                "remove; RetinaNet-R50 and U-Net",
+                ["remove", full, *writing],
+                lambda path: baselines.remove(path, boxes[path], theirs),
+            ),
+            compared(
+                "remove at 256 px; SLBR", ["remove", small, *writing], partial(baselines.remove_blind, out=theirs)
+            ),
         ]
-        theirs = [
-            np.mean([cpu_time(baselines.detect, path) for path, _ in cases[:3]]),
-            np.mean([cpu_time(baselines.remove, *case, folder / ".baseline.jpg") for case in cases[:3]]),
-        ]
-        names = "detect; RetinaNet-R50", "remove; RetinaNet-R50 and U-Net"
-        rows = [(name, 1 / a, 1 / b, b / a) for name, a, b in zip(names, ours, theirs, strict=True)]
         show(rows, "files a second", "ours", "baseline", "ratio")
-        restored = sum(path.read_bytes() != (out / path.name).read_bytes() for path, _ in cases)
-        print(f"{restored} of {len(cases)} files were restored; a missed one is only copied, which is faster.\n")
+        restored = sum(path.read_bytes() != (out / path.name).read_bytes() for path in [*boxes, *small.iterdir()])
+        print(f"{restored} of {2 * len(boxes)} files were restored; a missed one is only copied, which is faster.\n")
 
         starts = {
             "import torch": [sys.executable, "-c", "import torch"],
