@@ -139,13 +139,13 @@ def test_voc_keeps_its_lists_apart_and_names_what_is_missing(tmp_path):
     year = tmp_path / "VOCdevkit/VOC2012"
     (year / "JPEGImages").mkdir(parents=True)
     with pytest.raises(InputError, match=r"expected .*train\.txt.*found VOCdevkit"):
-        voc_photos(tmp_path, 512, download=True)
+        voc_photos(tmp_path, 512, download=False)
     (year / "ImageSets/Main").mkdir(parents=True)
     (year / "ImageSets/Main/train.txt").write_text("10\n")
     (year / "ImageSets/Main/val.txt").write_bytes(b"20\r\n30\r\n")
     for grey in (10, 20, 30):
         Image.new("L", (80, 80), grey).save(year / f"JPEGImages/{grey}.jpg")
-    photos = voc_photos(tmp_path, 512, download=True)
+    photos = voc_photos(tmp_path, 512, download=False)
     assert [photos.draw(split, np.random.default_rng(0))[0, 0, 0] for split in SPLITS] == [10, 20, 30]
 
 

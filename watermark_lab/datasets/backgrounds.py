@@ -7,6 +7,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from watermark_lab.datasets import voc
 from watermark_lab.datasets.splitting import split_by_name
 from watermark_lab.errors import InputError
 from watermark_lab.files import read_utf8
@@ -75,20 +76,14 @@ def listed_in(listing: Path, folder: Path, paths: list[str]) -> set[str]:
 
 def voc_photos(root: str | None, longest_side: int, download: bool) -> PhotoFiles:
     """VOC2012's `train` list trains. Its `val` list is halved, as the test images are a separate archive."""
-    from torchvision.datasets import VOCDetection
-
-    if download and root is not None and not (Path(root) / "VOCdevkit/VOC2012").is_dir():
-        try:
-            VOCDetection(root, download=True)
-        except (OSError, RuntimeError) as error:
-            raise InputError(f"cannot download PASCAL VOC2012 to {root}: {error}") from error
+    if download and root is not None:
+        voc.ensure_downloaded(Path(root))
     folder = existing_folder(root)
-    year = folder / "VOCdevkit/VOC2012"
-    expect_layout(folder, [year / "JPEGImages", year / "ImageSets/Main/train.txt", year / "ImageSets/Main/val.txt"])
-    train, val = (
-        [str(year / f"JPEGImages/{name}.jpg") for name in (year / f"ImageSets/Main/{part}.txt").read_text().split()]
-        for part in ("train", "val")
-    )
+    year = folder / voc.FOLDER
+    expect_layout(folder, [year / voc.PHOTOS, *(year / name for name in voc.LISTS)])
+    if missing := voc.missing_photos(year):
+        raise InputError(f"{year} lacks {len(missing)} of its photos, such as {min(missing)}; set data.download=true")
+    train, val = ([str(year / voc.PHOTOS / photo) for photo in voc.listed(year / name)] for name in voc.LISTS)
     return PhotoFiles({"train": train, "val": val[::2], "test": val[1::2]}, longest_side)
 
 

@@ -56,13 +56,18 @@ class StoredSource:
     """These sets have no validation split, so it is taken out of the training split."""
 
     def __init__(self, layout: str, root: str | None, sizes: dict[str, int | None]) -> None:
-        self.layout, self.root = LAYOUTS[layout], existing_folder(root)
+        self._layout_name, self.root = layout, existing_folder(root)
         train, test = (self._marked_pictures(part) for part in (self.layout.train, self.layout.test))
         parts = split_by_name(train, lambda path: Path(path).name)
         if not parts["val"]:
             raise InputError(f"{self.root / self.layout.train} needs at least 3 pictures, as some validate")
         val = parts["val"][: sizes["val"]]
         self.paths = {"train": sorted(set(train) - set(val)), "val": val, "test": test[: sizes["test"]]}
+
+    @property
+    def layout(self) -> Layout:
+        """Not an attribute: spawned loader workers get a pickled copy, and a layout's lambda has none."""
+        return LAYOUTS[self._layout_name]
 
     def size(self, split: Split) -> int:
         return len(self.paths[split])
