@@ -12,6 +12,7 @@ defaults:
   - task: removal # brings its own model, data and loss
   - size: small # or paper, whose two overlays then replace an experiment's own size
   - experiment: null
+  - cluster: null # slurm: submit the jobs
   - optional size/task: ${size}_${task}
   - optional size/model: ${size}_${model}
   - override hydra/job_logging: none
@@ -42,12 +43,8 @@ callbacks: # Add any with +callbacks.NAME._target_=. Checkpoints go to the job's
     mode: ${task.monitor.mode}
     enable_version_counter: false
   last_checkpoint: # the one that a job resumes from
-    _target_: pytorch_lightning.callbacks.ModelCheckpoint
-    filename: last
-    train_time_interval:
-      _target_: datetime.timedelta
-      seconds: ${checkpoint_seconds}
-    enable_version_counter: false
+    _target_: watermark_lab.suite.interruptions.LastCheckpoint
+    seconds: ${checkpoint_seconds}
   figures:
     _target_: watermark_lab.suite.callbacks.Figures
   throughput:

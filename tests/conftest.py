@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 # Tests run side by side, and never reach W&B's or ONNX Runtime's servers.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-for name in [name for name in os.environ if name.startswith("WANDB_")]:
+for name in [name for name in os.environ if name.startswith(("WANDB_", "SLURM_"))]:
     del os.environ[name]
 
 

@@ -12,6 +12,7 @@ task:
   monitor: {metric: "${oc.select:data.monitor,val/ap}", mode: max}
   headline: ${oc.select:data.headline,[ap, ap50, ap75, ap_at_iou, recall, false_alarms]}
   default_steps: 1200
+  default_samples: null # the budget if that is null, shared by all devices
 
   iou_thresholds: [0.4] # `ap_at_iou` is the mean AP at these; the curve always spans 0.1 to 0.95
   false_alarms: 0.02 # the share of clean validation pictures that the model's threshold may flag

@@ -14,6 +14,7 @@ task:
   monitor: {metric: val/psnr, mode: max} # picks the best checkpoint
   headline: [input_psnr, psnr, gain, input_dssim, dssim] # the columns of a sweep's table
   default_steps: 1400 # unless trainer.max_steps or trainer.max_time is set
+  default_samples: null # the budget if that is null, shared by all devices
 
   enlarge: 1.5 # a patch's side over its box's
   crop: [64, 64] # height and width of the training crops; null trains on whole patches, one per batch

@@ -11,6 +11,7 @@ task:
   data_packages: [watermark_lab.retrieval]
   monitor: {metric: val/bump_f1, mode: max} # needs no true bits, and still moves when they are all right
   default_steps: 3000
+  default_samples: null # the budget if that is null, shared by all devices
 
   patch: 128 # side of the training patches
   echoes: 3 # uses of each patch, turned or mirrored; saves rendering where the loader has no workers

@@ -1,6 +1,8 @@
 import json
+import shutil
 import socket
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -22,8 +24,9 @@ def wandb_run():
                 yield Record.FromString(pending)
                 pending = b""
 
-    def wandb_run(job_folder):
-        (path,) = job_folder.glob("wandb/offline-run-*/*.wandb")
+    def wandb_run(job_folder, segment=None):
+        paths = sorted(job_folder.glob("wandb/offline-run-*/*.wandb"))
+        (path,) = paths if segment is None else [paths[segment]]
         found = list(records(path))
         run = next(record.run for record in found if record.HasField("run"))
         return {
@@ -34,6 +37,8 @@ def wandb_run():
             "notes": run.notes,
             "config": {item.key: json.loads(item.value_json) for item in run.config.update},
             "history": {item.key or item.nested_key[0] for record in found for item in record.history.item},
+            "summary": {item.key: json.loads(item.value_json) for one in found for item in one.summary.update},
+            "resumes": bool(run.resume),
             "exit": [record.exit.exit_code for record in found if record.HasField("exit")],
         }
 
@@ -44,3 +49,15 @@ def wandb_run():
 def unused_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+@pytest.fixture
+def mishaps(tmp_path, monkeypatch):
+    """The override that makes things happen to a job at given steps. Its code lies in the folder of the command."""
+    shutil.copy(Path(__file__).with_name("mishaps.py"), tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def mishaps(*plan):
+        return f"+callbacks.mishaps={{_target_:mishaps.Mishaps,plan:{json.dumps(plan).replace(chr(34), '')}}}"
+
+    return mishaps

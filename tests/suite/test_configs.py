@@ -100,18 +100,18 @@ def test_the_papers_settings_are_an_experiment(compose, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("overrides", "model", "steps"),
+    ("overrides", "model", "samples"),
     [
         ("experiment=architectures model=encoder_decoder", {"width": 64, "skips": False}, 480_000),
         ("experiment=architectures model=matte_net", {"width": 32}, 480_000),
         ("experiment=losses model.width=48", {"width": 48, "residual": False}, 480_000),
-        ("experiment=detectors model=yolov2", {"backbone": "resnet50.a1_in1k", "family": "yolov2"}, 30_000),
-        ("experiment=retrieval_models model=cnn_3dw", {"family": "cnn_3dw"}, 288_000),
+        ("experiment=detectors model=yolov2", {"backbone": "resnet50.a1_in1k", "family": "yolov2"}, 480_000),
+        ("experiment=retrieval_models model=cnn_3dw", {"family": "cnn_3dw"}, 576_000),
     ],
 )
-def test_one_override_gives_an_experiment_the_papers_size(overrides, model, steps, compose, tmp_path):
+def test_one_override_gives_an_experiment_the_papers_size(overrides, model, samples, compose, tmp_path):
     config = compose(tmp_path, *overrides.split(), "size=paper")
-    assert model.items() <= config["model"].items() and config["task"]["default_steps"] == steps
+    assert model.items() <= config["model"].items() and config["task"]["default_samples"] == samples
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,8 @@ def test_a_metric_that_the_task_lacks_is_named(override, job, tiny, tmp_path):
 def test_auto_suits_a_gpu(native, precision, compose, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: native)
-    monkeypatch.setattr("os.cpu_count", lambda: 8)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(torch.accelerator, "device_count", lambda: 1)
     config = compose(tmp_path)
     assert trainer_options(config)["precision"] == precision and loader_workers(config) > 0
 

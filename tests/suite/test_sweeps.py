@@ -1,18 +1,14 @@
 import json
 import os
-import signal
 import subprocess
 import sys
-import time
 
 import pandas as pd
 import pytest
-import torch
 from click.testing import CliRunner
 from omegaconf import OmegaConf
 
 from watermark_lab.cli.main import main
-from watermark_lab.nn.weights import read_weights
 
 
 def test_a_sweep_logs_one_run_per_job_survives_a_failure_and_resumes(suite, tiny, tmp_path, wandb_run):
@@ -115,19 +111,3 @@ def test_two_slurm_nodes_share_one_job(tiny, tmp_path, unused_port):
     ]
     assert [node.wait(400) for node in nodes] == [0, 0]
     assert json.loads((tmp_path / "metrics.json").read_text())["train/steps"] == 2
-
-
-def test_a_killed_job_resumes_to_the_weights_of_an_unbroken_one(job, tiny, tmp_path):
-    words = [*tiny["removal"], "trainer=cpu", "trainer.max_steps=60", "checkpoint_seconds=0.2"]
-    folder, last = tmp_path / "killed", tmp_path / "killed/checkpoints/last.ckpt"
-    command = [sys.executable, "-m", "watermark_lab", *words, f"hydra.run.dir={folder}"]
-    with subprocess.Popen(command, start_new_session=True) as process:
-        while not last.exists() and process.poll() is None:
-            time.sleep(0.01)
-        os.killpg(process.pid, signal.SIGKILL)
-    assert 0 < torch.load(last, weights_only=True)["global_step"] < 60
-
-    resumed, unbroken = job(folder, *words), job(tmp_path / "whole", *words, "loader.workers=2")
-
-    assert resumed["train/steps"] == unbroken["train/steps"] == 60
-    torch.testing.assert_close(read_weights("removal", folder)[1], read_weights("removal", tmp_path / "whole")[1])

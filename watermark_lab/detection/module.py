@@ -68,10 +68,11 @@ class DetectionModule(TaskModule):
         return terms
 
     def evaluate_sample(self, sample: Sample, draw: bool) -> SampleResult:
-        found = self.predict(sample.marked)
-        record = DetectionRecord(sample.boxes, found.boxes, found.scores, sample.located)
-        compared = torch.from_numpy(np.column_stack([found.boxes, found.scores])), torch.tensor(sample.boxes)
-        return SampleResult(record, compared, _drawn(sample, found) if draw else None)
+        return self.evaluate_batch([sample], [draw])[0]
+
+    def evaluate_batch(self, samples: list[Sample], draw: list[bool]) -> list[SampleResult]:
+        with self.evaluating():
+            return list(map(_result, samples, self.detector.find([sample.marked for sample in samples]), draw))
 
     def aggregate(self, records: list[DetectionRecord]) -> Evaluation:
         threshold, clean = self.detector.network.threshold, metrics.picture_scores(records, marked=False)
@@ -97,6 +98,12 @@ class DetectionModule(TaskModule):
             curves["ap_against_iou"] = {"iou": list(ap), "ap": list(ap.values())}
         scores = {name: float(value) for name, value in found.items() if value is not None}
         return Evaluation(scores, curves, "blue: true; pink: predicted, with its score and its best IoU")
+
+
+def _result(sample: Sample, found: Detections, draw: bool) -> SampleResult:
+    record = DetectionRecord(sample.boxes, found.boxes, found.scores, sample.located)
+    compared = torch.from_numpy(np.column_stack([found.boxes, found.scores])), torch.tensor(sample.boxes)
+    return SampleResult(record, compared, _drawn(sample, found) if draw else None)
 
 
 def _drawn(sample: Sample, found: Detections) -> np.ndarray:

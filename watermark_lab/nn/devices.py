@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import numpy as np
@@ -54,11 +55,24 @@ def fastest_dtype(device_type: str) -> torch.dtype:
     return torch.float32
 
 
+_chosen_dtype: ContextVar[torch.dtype | None] = ContextVar("dtype", default=None)
+
+
+@contextmanager
+def computing_in(dtype: torch.dtype) -> Iterator[None]:
+    """Inside this, `inference` uses that precision instead of the fastest."""
+    token = _chosen_dtype.set(dtype)
+    try:
+        yield
+    finally:
+        _chosen_dtype.reset(token)
+
+
 @contextmanager
 def inference(network: nn.Module) -> Iterator[torch.device]:
     """Run without gradients at the fastest precision, and yield the network's device."""
     device = next(network.parameters()).device
-    dtype = fastest_dtype(device.type)
+    dtype = _chosen_dtype.get() or fastest_dtype(device.type)
     with torch.inference_mode(), torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
         yield device
 

@@ -61,8 +61,12 @@ class RemovalDataModule(TaskDataModule):
         if detector is not None:
             from watermark_lab.detection.inference import Detector
 
-            # On the CPU, because loader workers cannot share a GPU with their parent.
-            self.detector = Detector(load_network("detection", detector).cpu())
+            # On the CPU until `setup`, and for good if there are loader workers, which cannot share a GPU.
+            self.detector = Detector(load_network("detection", detector, "cpu"))
+
+    def setup(self, stage: str) -> None:
+        if self.detector is not None and self.trainer is not None and not self.workers:
+            self.detector.network.to(self.trainer.strategy.root_device)
 
     def training_sample(self, index: int) -> dict[str, np.ndarray]:
         rng = sample_rng(self.seed, "train", index, purpose=1)

@@ -1,9 +1,10 @@
 """The Hydra application. It imports no torch: each job runs in a worker process."""
 
 import argparse
-import math
+import os
 import sys
 from pathlib import Path
+from typing import Any, NoReturn
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -11,28 +12,48 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from watermark_lab.errors import InputError
+from watermark_lab.suite.allocation import is_first_rank
+from watermark_lab.suite.checks import overridden_keys
 from watermark_lab.suite.config import ROOT, job_config, register_experiments
-from watermark_lab.suite.job_folder import check_folder
-from watermark_lab.suite.launch import run_in_worker
+from watermark_lab.suite.job_folder import objective
+from watermark_lab.suite.launch import WARNINGS, Stopped, run_here
+from watermark_lab.suite.slurm import restart
 from watermark_lab.suite.sweeps import place_in_sweep
 
 
 def run_job(config: DictConfig) -> float:
-    """Returns the best validation score, for sweepers that optimise it. A failed job gets the worst."""
     hydra_config = HydraConfig.get()
-    folder = Path(hydra_config.runtime.output_dir)
     in_sweep = hydra_config.mode == RunMode.MULTIRUN
     try:
-        check_folder(folder, job := job_config(config, hydra_config))
-    except InputError as error:
+        job = job_config(config, hydra_config)
+        if in_sweep:
+            job["job"] |= place_in_sweep(Path(hydra_config.sweep.dir), hydra_config.overrides.task)
+        metrics = run_here(job, Path(hydra_config.runtime.output_dir))
+    except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
-    if in_sweep:
-        job["job"] |= place_in_sweep(Path(hydra_config.sweep.dir), hydra_config.overrides.task)
-    metrics, monitor = run_in_worker(job, folder), job["task"]["monitor"]
+    except Stopped as stopped:
+        _leave(stopped.number, hydra_config)
     if metrics is None and not in_sweep:
         sys.exit(1)
-    # Not NaN, which would end Optuna's search.
-    return (metrics or {}).get(monitor["metric"], -math.inf if monitor["mode"] == "max" else math.inf)
+    return objective(job, metrics)
+
+
+def _leave(signal: int, hydra_config: Any) -> NoReturn:
+    """After a warning of the time limit, the command is run again, provided that it will find its folder."""
+    kind = "sweep" if hydra_config.mode == RunMode.MULTIRUN else "run"
+    key = f"hydra.{kind}.dir"
+    print(f"Stopped. To go on, repeat the command with {key}={hydra_config[kind].dir}", file=sys.stderr)
+    if signal in WARNINGS and os.environ.get("SUBMITIT_EXECUTOR") == "local":
+        from submitit.local.local import LOCAL_REQUEUE_RETURN_CODE
+
+        sys.exit(LOCAL_REQUEUE_RETURN_CODE)
+    is_fixed = key in overridden_keys(hydra_config.overrides.hydra)
+    if signal in WARNINGS and is_fixed and "SLURM_JOB_ID" in os.environ:
+        array = [os.environ.get(f"SLURM_ARRAY_{part}_ID", "") for part in ("JOB", "TASK")]
+        job_id = "_".join(array) if all(array) else os.environ["SLURM_JOB_ID"]
+        # The other ranks leave without an error, at which srun might kill the first.
+        sys.exit(is_first_rank() and not restart(Path(hydra_config.runtime.output_dir), job_id))
+    sys.exit(128 + signal)
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ _OPTIMIZERS = {"adamw": "torch.optim.AdamW", "muon": "watermark_lab.training.muo
 # The keys of `task:` that the suite or its configs read. The others go to the module and the data module, by name.
 _SUITE_KEYS = {
     *("name", "module", "datamodule", "criterion", "data_packages"),
-    *("monitor", "headline", "default_steps", "matte_weights"),
+    *("monitor", "headline", "default_steps", "default_samples", "matte_weights"),
 }
 
 

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.loggers import TensorBoardLogger, WandbLogger
 
+from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
 from watermark_lab.images import write_pixels
 from watermark_lab.removal.saved import write_scores
@@ -59,20 +61,44 @@ class Figures(Callback):
                 logger.log_metrics({f"{split}/{name}": item for name, item in media.items()}, trainer.global_step)
 
 
+class FiniteLoss(Callback):
+    """Fails a job that has diverged, on all ranks together and before a checkpoint is saved."""
+
+    def on_train_batch_end(
+        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, index: int
+    ) -> None:
+        self._check(trainer, "loss is", outputs["loss"])
+
+    def on_validation_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._check(trainer, "weights are", torch.nn.utils.get_total_norm(module.parameters(), torch.inf))
+
+    def _check(self, trainer: Trainer, what: str, value: torch.Tensor) -> None:
+        if not trainer.strategy.reduce_boolean_decision(bool(value.isfinite())):
+            raise InputError(f"the {what} not finite at step {trainer.global_step}; try a lower optim.lr")
+
+
 class Throughput(Callback):
     """How fast a job trains and tests, and how long it waits for data."""
 
     def __init__(self) -> None:
-        self.steps = 0
+        self.steps = self.timed_steps = 0
         self.working = self.waiting = 0.0
         self.test_seconds: list[float] = []
         self._mark = time.perf_counter()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"timed_steps": self.timed_steps, "working": self.working, "waiting": self.waiting}
+
+    def on_load_checkpoint(self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        if trainer.state.fn == "fit":
+            vars(self).update(checkpoint.get("callbacks", {}).get(self.state_key, {}))
 
     def on_train_batch_start(self, *_: Any, **__: Any) -> None:
         self.waiting += self._lap()
 
     def on_train_batch_end(self, *_: Any, **__: Any) -> None:
         self.working += self._lap()
+        self.timed_steps += self.steps >= _WARM_UP_STEPS
         self.steps += 1
 
     def on_validation_end(self, *_: Any, **__: Any) -> None:
@@ -81,17 +107,19 @@ class Throughput(Callback):
     def on_test_batch_start(self, *_: Any, **__: Any) -> None:
         self._mark = time.perf_counter()
 
-    def on_test_batch_end(self, *_: Any, **__: Any) -> None:
-        self.test_seconds.append(time.perf_counter() - self._mark)
+    def on_test_batch_end(
+        self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int, loader: int = 0
+    ) -> None:
+        self.test_seconds.append((time.perf_counter() - self._mark) / len(batch))
 
     def test_metrics(self) -> dict[str, float]:
         """From the median, since the first pictures also warm the network up and are drawn."""
         return {"speed/pictures_per_second": 1 / statistics.median(self.test_seconds)} if self.test_seconds else {}
 
     def training_metrics(self, samples_per_batch: int) -> dict[str, float]:
-        if self.steps <= _WARM_UP_STEPS:
+        if not self.timed_steps:
             return {}
-        samples, seconds = (self.steps - _WARM_UP_STEPS) * samples_per_batch, self.working + self.waiting
+        samples, seconds = self.timed_steps * samples_per_batch, self.working + self.waiting
         return {"train/samples_per_second": samples / seconds, "train/data_wait_share": self.waiting / seconds}
 
     def _lap(self) -> float:

@@ -45,6 +45,11 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "imports": _NAMES,
     "compile": ("true or false", lambda value: isinstance(value, bool)),
     "checkpoint_seconds": _POSITIVE,
+    "cluster.nodes": _COUNT,
+    "cluster.gpus": ("a whole number of 0 or more", _is_whole(0)),
+    "cluster.cpus": _COUNT,
+    "cluster.memory_gb": _COUNT,
+    "cluster.minutes": _COUNT,
     "logger.tags": ("a list, such as [a,b]", lambda value: isinstance(value, list)),
     "optim.schedule": ("a list of [share of the budget, share of lr]", _is_list_of(_is_list_of(_is_number, 2))),
     "optim.method": ("adamw or muon", lambda value: value in ("adamw", "muon")),
@@ -66,6 +71,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "task.headline": _NAMES,
     "task.monitor.mode": ("min or max", lambda value: value in ("min", "max")),
     "task.default_steps": _COUNT,
+    "task.default_samples": _COUNT,
     "task.crops_per_photo": _COUNT,
     "task.false_alarms": _SHARE,
     "task.blind_side": ("a whole number from 32", _is_whole(32)),
@@ -85,8 +91,9 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
 _READ_KEYS = {
     "": {
         *("task", "model", "data", "loss", "metrics", "optim", "scheduler", "loader", "trainer", "callbacks", "logger"),
-        *("seed", "train", "ckpt_path", "weights", "imports", "checkpoint_seconds", "compile"),
+        *("seed", "train", "ckpt_path", "weights", "imports", "checkpoint_seconds", "compile", "cluster"),
     },
+    "cluster": {"nodes", "gpus", "cpus", "memory_gb", "minutes", "partition", "account"},
     "loader": {"batch_size", "workers", "steps_per_epoch"},
     "task.monitor": {"metric", "mode"},
     "data.sizes": {"val", "test"},
@@ -180,6 +187,8 @@ def check_values(config: Config) -> None:
     root = config["data"].get("root") if config["data"]["_target_"].startswith("watermark_lab.") else None
     if root is not None and not config["data"].get("download") and not _exists(root):
         raise InputError(f"data.root does not exist: {Path(str(root)).absolute()}")
+    if not (config["task"]["default_steps"] or config["task"].get("default_samples")):
+        raise InputError("task.default_steps and task.default_samples cannot both be null")
     if config["ckpt_path"] and config["weights"]:
         raise InputError("give ckpt_path or weights, not both")
     if not (config["train"] or config["ckpt_path"] or config["weights"]):

@@ -11,12 +11,16 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from watermark_lab.errors import InputError
+from watermark_lab.suite.allocation import check_launcher
 from watermark_lab.suite.checks import Config, check_choices, check_keys, check_values, interpolated_keys
 from watermark_lab.suite.provenance import with_training
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds conf/ and experiments/ inside the package; a checkout, beside it.
 ROOT = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
+_IMPLIED_GROUPS = ("hydra/", "size/")
+
+OmegaConf.register_new_resolver("if", lambda condition, then, otherwise: then if condition else otherwise, replace=True)
 
 
 def compose(*overrides: str, config_dir: str | Path | None = None) -> Config:
@@ -55,7 +59,10 @@ def job_config(config: DictConfig, hydra_config: Any) -> Config:
         job["model"].pop("family", None)
     check_keys(job, interpolated, overrides)
     check_values(job)
+    check_launcher(job["trainer"], hydra_config.launcher)
     about: Config = {"name": default_name(job["task"]["name"], job["model"]), "group": None, "varied": {}}
+    chosen = hydra_config.runtime.choices.items()
+    about["choices"] = {group: name for group, name in chosen if name and not group.startswith(_IMPLIED_GROUPS)}
     about |= {"overrides": overrides, "config_dirs": config_dirs, "interpolated": interpolated}
     return with_training(job | {"job": about})
 

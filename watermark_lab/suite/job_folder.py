@@ -2,12 +2,15 @@
 
 import copy
 import json
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
+from filelock import FileLock, Timeout
 from omegaconf import OmegaConf
 
 from watermark_lab.errors import InputError
@@ -21,12 +24,14 @@ FIGURES_FOLDER = "figures"
 EXAMPLES_FOLDER = "examples"  # inside that
 CHECKPOINTS_FOLDER = "checkpoints"
 LAST_CHECKPOINT = f"{CHECKPOINTS_FOLDER}/last.ckpt"
+BEST_CHECKPOINT = f"{CHECKPOINTS_FOLDER}/best.ckpt"
+_LOCK_FILE = ".lock"
 LEAVE_RESULTS_ALONE = (
-    *("job", "logger", "compile", "imports", "checkpoint_seconds", "callbacks.last_checkpoint"),
+    *("job", "logger", "cluster", "compile", "imports", "checkpoint_seconds", "callbacks.last_checkpoint"),
     *("loader.workers", "task.headline", "task.matte_weights", "task.data_packages"),
 )
 # What may change when a finished run is extended from its own last checkpoint.
-_BUDGET = ("ckpt_path", "weights", "trainer", "callbacks", "task.default_steps")
+_BUDGET = ("ckpt_path", "weights", "trainer", "callbacks", "task.default_steps", "task.default_samples")
 
 
 def read_config(folder: Path, name: str = CONFIG_FILE) -> Config:
@@ -50,6 +55,35 @@ def read_metrics(folder: Path, name: str = METRICS_FILE) -> dict[str, float] | N
         return None
     whole = isinstance(metrics, dict) and metrics and all(isinstance(x, int | float) for x in metrics.values())
     return metrics if whole else None
+
+
+def record_failure(folder: Path, cause: str) -> None:
+    with suppress(OSError):  # The cause may be a full disk.
+        write_text(folder / ERROR_FILE, cause + "\n")
+
+
+def has_ended(folder: Path) -> bool:
+    """Whether the job has finished or failed. Any other has not started, is running or was interrupted."""
+    return read_metrics(folder) is not None or (folder / ERROR_FILE).exists()
+
+
+def objective(job: Config, metrics: dict[str, float] | None) -> float:
+    """The best validation score, for sweepers. A failed job gets the worst: NaN would end Optuna's search."""
+    monitor = job["task"]["monitor"]
+    return (metrics or {}).get(monitor["metric"], -math.inf if monitor["mode"] == "max" else math.inf)
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """The system frees the folder when this process ends, however it does."""
+    try:
+        held = FileLock(folder / _LOCK_FILE).acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"{folder} is in use by a running job; wait for it, or choose another folder") from None
+    with held:
+        for partial in folder.glob(f"{CHECKPOINTS_FOLDER}/.partial-*"):  # of a job that was killed as it saved
+            partial.unlink()
+        yield
 
 
 def headline(job: Config, metrics: dict[str, float]) -> dict[str, float | None]:
@@ -100,6 +134,8 @@ def _from_release_0_1(earlier: Config, job: Config) -> Config:
     for group in ("task", "loader"):  # The default of a newer key does what that release did.
         defaults = {key: value for key, value in job[group].items() if f"{group}.{key}" not in given}
         config[group] = defaults | config[group]
+    if config["task"]["default_steps"] * config["loader"]["batch_size"] == job["task"]["default_samples"]:
+        config["task"] |= {key: job["task"][key] for key in ("default_steps", "default_samples")}
     config["scheduler"] = {
         "_target_": "watermark_lab.training.schedule.PiecewiseLinearLR",
         "points": config["optim"]["schedule"],

@@ -12,6 +12,12 @@ from watermark_lab.errors import InputError
 from watermark_lab.nn.weights import Spec, check_finite, without_download
 
 CHECKPOINT_VERSION = 1
+READING_ERRORS = (OSError, RuntimeError, EOFError, pickle.UnpicklingError)
+
+
+class DamagedCheckpointError(InputError):
+    def __init__(self, path: object) -> None:
+        super().__init__(f"{path} is not a whole watermark_lab checkpoint, such as JOB/checkpoints/last.ckpt")
 
 
 def describe(checkpoint: dict[str, Any], task: str, spec: Spec | None, optimizers: Sequence[Optimizer]) -> None:
@@ -27,10 +33,8 @@ def read_checkpoint(task: str, path: Path) -> tuple[Spec, dict[str, torch.Tensor
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         about, spec = checkpoint["watermark_lab"], checkpoint["hyper_parameters"]["model"]
-    except (OSError, RuntimeError, EOFError, LookupError, TypeError, pickle.UnpicklingError) as error:
-        raise InputError(
-            f"{path} is not a whole watermark_lab checkpoint, such as JOB/checkpoints/last.ckpt"
-        ) from error
+    except (*READING_ERRORS, LookupError, TypeError) as error:
+        raise DamagedCheckpointError(path) from error
     if about["version"] != CHECKPOINT_VERSION:
         raise InputError(f"{path} has format version {about['version']}; upgrade watermark_lab to read it")
     if about["task"] != task:

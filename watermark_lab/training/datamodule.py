@@ -1,6 +1,9 @@
 """Loading samples so that a run depends on its seed alone: not on workers, ranks or restarts."""
 
+import os
+import signal
 import sys
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +24,7 @@ _FAR_AHEAD = 720720 * 10**6
 
 
 class IndexedSample:
-    """What an evaluation loader yields. `sample` is None if it could not be read.
+    """An item of an evaluation batch. `sample` is None if it could not be read.
 
     Not a dataclass, which Lightning would take apart to move to the device: it takes the tools' own path there.
     """
@@ -33,7 +36,7 @@ class IndexedSample:
 class TaskDataModule(LightningDataModule, ABC):
     """Training reads an endless stream of samples, and an epoch is the next `steps_per_epoch` steps of it.
 
-    Evaluation reads samples one by one, at any size. The loaders work with or without a `Trainer`.
+    An evaluation batch is a list of samples of any sizes. The loaders work with or without a `Trainer`.
     """
 
     def __init__(self, batch_size: int = 8, workers: int = 0, seed: int = 0, steps_per_epoch: int = 500) -> None:
@@ -69,17 +72,16 @@ class TaskDataModule(LightningDataModule, ABC):
             sampler=None if overfitting else _StreamSampler(self),
             collate_fn=self.collate,
             pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
-            persistent_workers=self.workers > 0,
         )
 
     def val_dataloader(self) -> DataLoader:
-        return self._evaluation_loader("val")
+        return self._evaluation_loader("val", self.batch_size)
 
     def test_dataloader(self) -> DataLoader:
-        return self._evaluation_loader("test")
+        return self._evaluation_loader("test", self.batch_size)
 
     def predict_dataloader(self) -> DataLoader:
-        return self._evaluation_loader("test")
+        return self._evaluation_loader("test", None)
 
     @property
     def ranks(self) -> tuple[int, int]:
@@ -90,13 +92,14 @@ class TaskDataModule(LightningDataModule, ABC):
     def batches_per_step(self) -> int:
         return self.trainer.accumulate_grad_batches if self.trainer else 1
 
-    def _evaluation_loader(self, split: Split) -> DataLoader:
+    def _evaluation_loader(self, split: Split, batch_size: int | None) -> DataLoader:
         sampler: DistributedSampler = DistributedSampler(self.samples(split), *self.ranks, shuffle=False)
-        return self._loader(split, sampler=sampler, batch_size=None, collate_fn=_unchanged)
+        return self._loader(split, sampler=sampler, batch_size=batch_size, collate_fn=_unchanged)
 
     def _loader(self, split: Split, **options: Any) -> DataLoader:
         # Before workers are forked: they would inherit OpenCV's thread pool without its threads, and hang.
         cv2.setNumThreads(0)
+        options |= {"persistent_workers": self.workers > 0 and split != "test", "worker_init_fn": _obey_only_parent}
         return DataLoader(self.samples(split), num_workers=self.workers, **options)
 
 
@@ -156,3 +159,16 @@ class _StreamSampler(DistributedSampler):
 
 def _unchanged(sample: Any) -> Any:
     return sample
+
+
+def _obey_only_parent(_: int) -> None:
+    """SLURM may send SIGTERM to every process of a job, and the training needs its loader until it has saved."""
+
+    def wait() -> None:
+        while signal.sigwaitinfo([signal.SIGTERM]).si_pid != os.getppid():
+            pass
+        os._exit(0)
+
+    if sys.platform == "linux":
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        threading.Thread(target=wait, daemon=True).start()

@@ -18,14 +18,16 @@ from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from watermark_lab.errors import InputError
+from watermark_lab.nn.devices import computing_in
 from watermark_lab.nn.user_models import with_contiguous_inputs
 from watermark_lab.nn.weights import Spec, build_network
 from watermark_lab.training import checkpoints
 from watermark_lab.training.datamodule import IndexedSample
-from watermark_lab.training.schedule import BudgetLR, PiecewiseLinearLR, has_step_limit
+from watermark_lab.training.schedule import BudgetLR, PiecewiseLinearLR, is_last_step
 from watermark_lab.training.terms import Comparison, Term
 
 EXAMPLES = 8  # evaluation samples that are drawn
+_DTYPES = {"bf16": torch.bfloat16, "16": torch.float16}
 DEFAULT_OPTIMIZER = partial(AdamW, lr=1e-3, betas=(0.9, 0.99), weight_decay=0.0)
 
 
@@ -89,6 +91,10 @@ class TaskModule(LightningModule, ABC):
 
     @abstractmethod
     def evaluate_sample(self, sample: Any, draw: bool) -> SampleResult: ...
+
+    def evaluate_batch(self, samples: list[Any], draw: list[bool]) -> list[SampleResult]:
+        """A task whose network can take several of its samples at once overrides this."""
+        return [self.evaluate_sample(*case) for case in zip(samples, draw, strict=True)]
 
     @abstractmethod
     def aggregate(self, records: list[Any]) -> Evaluation:
@@ -173,13 +179,15 @@ class TaskModule(LightningModule, ABC):
 
     def on_train_batch_end(self, *_: Any, **__: Any) -> None:
         # Lightning validates a run that is stopped, but not one that merely reaches its last step.
-        if has_step_limit(self.trainer) and self.global_step >= self.trainer.estimated_stepping_batches:
+        if is_last_step(self.trainer):
             self.trainer.should_stop = True
 
-    def validation_step(self, batch: IndexedSample, batch_idx: int) -> None:
-        if batch.sample is not None:
-            result = self.evaluate_sample(batch.sample, draw=batch.index < EXAMPLES)
-            self._results[batch.index] = result.record, self._user_scores(result), result.picture
+    def validation_step(self, batch: list[IndexedSample], batch_idx: int) -> None:
+        readable = [one for one in batch if one.sample is not None]
+        with computing_in(_DTYPES.get(self.trainer.precision.partition("-")[0], torch.float32)):
+            results = self.evaluate_batch([one.sample for one in readable], [one.index < EXAMPLES for one in readable])
+        for one, result in zip(readable, results, strict=True):
+            self._results[one.index] = result.record, self._user_scores(result), result.picture
 
     test_step = validation_step
 

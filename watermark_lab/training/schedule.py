@@ -88,3 +88,7 @@ def budget_spent(trainer: Trainer) -> float:
 
 def has_step_limit(trainer: Trainer) -> bool:
     return trainer.max_steps != -1 or trainer.max_epochs != -1
+
+
+def is_last_step(trainer: Trainer) -> bool:
+    return has_step_limit(trainer) and trainer.global_step >= trainer.estimated_stepping_batches

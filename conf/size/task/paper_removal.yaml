@@ -2,7 +2,8 @@
 task:
   crop: null
   crops_per_photo: 1
-  default_steps: 480000 # Cheng et al. give no length; this is ten passes over their 48,000 training pictures.
+  default_steps: null
+  default_samples: 480000 # Cheng et al. give no length; this is ten passes over their 48,000 training pictures.
 data:
   sizes: {val: 512, test: 12000}
 loader: {batch_size: 1}

@@ -2,7 +2,8 @@
 task:
   patch: 512
   echoes: 1
-  default_steps: 288000 # Zhang et al. give no length; this is 100 epochs of their 5,760 patches.
+  default_steps: null
+  default_samples: 576000 # Zhang et al. give no length; this is 100 epochs of their 5,760 patches.
 loader: {batch_size: 2}
 optim:
   lr: 1.0e-5
