@@ -19,6 +19,7 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/training.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/removers.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/prints.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/curators.py speed files
 

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections.abc import Callable
 
 import torch
 from torch import nn
@@ -13,7 +14,7 @@ SIDE = 256  # as in the papers on removal
 _TIMED_PASSES = 3
 
 
-def network_cost(network: nn.Module) -> dict[str, float]:
+def network_cost(network: nn.Module, clock: Callable[[], float] = time.perf_counter) -> dict[str, float]:
     """Of a network in evaluation mode. A multiplication with its addition counts as two operations."""
     image = torch.rand(1, 3, SIDE, SIDE, generator=torch.Generator().manual_seed(0))
     image = image.to(next(network.parameters()).device, memory_format=torch.channels_last)
@@ -22,10 +23,10 @@ def network_cost(network: nn.Module) -> dict[str, float]:
     seconds = []
     with inference(network) as device:
         for _ in range(1 + _TIMED_PASSES):
-            start = time.perf_counter()
+            start = clock()
             network(image)
             torch.get_device_module(device).synchronize()
-            seconds.append(time.perf_counter() - start)
+            seconds.append(clock() - start)
     return {
         "model/parameters": sum(parameter.numel() for parameter in network.parameters()),
         "model/gflop": counter.get_total_flops() / 1e9,

@@ -20,7 +20,9 @@ def picture_path(folder: Path, kind: str, name: str) -> Path:
 
 def save_pictures(folder: Path, name: str, **kinds: np.ndarray | None) -> None:
     for kind, pixels in kinds.items():
-        if pixels is not None:
+        if pixels is None:  # One from an earlier evaluation may be of other pictures.
+            picture_path(folder, kind, name).unlink(missing_ok=True)
+        else:
             write_pixels(pixels, picture_path(folder, kind, name))
 
 
