@@ -75,7 +75,7 @@ def _rows(table: pd.DataFrame) -> Sequence[tuple[str, ...]]:
 
 
 def _word(key: str, value: str) -> str:
-    return f"{key.rpartition('.')[2]}={value}" if value in ("true", "false") else short(value)
+    return f"{key.rpartition('.')[2]}={value.lower()}" if value.lower() in ("true", "false") else short(value)
 
 
 def short(value: str) -> str:
