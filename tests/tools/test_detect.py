@@ -88,3 +88,11 @@ def test_an_edge_that_cuts_through_a_cell_is_no_mark(size):
     for photo in (data.coffee(), data.chelsea(), data.astronaut(), data.rocket()):
         boxes = detect(photo[: size[0], : size[1]], min_score=0.4).boxes
         assert (boxes[:, 2:] - boxes[:, :2] >= 9).all()
+
+
+def test_a_png_is_decoded_once(marked, tmp_path, monkeypatch):
+    Image.fromarray(marked).save(tmp_path / "a.png")
+    decoders, new_decoder = [], Image._getdecoder
+    monkeypatch.setattr(Image, "_getdecoder", lambda *given: decoders.append(given) or new_decoder(*given))
+    detect(tmp_path / "a.png")
+    assert len(decoders) == 1

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 from PIL import ExifTags, Image
@@ -18,12 +20,18 @@ def read_rgb(source: PictureSource, longest_side: int | None = None) -> np.ndarr
     Transparent parts are shown over white. A picture larger than `longest_side` is shrunk to it,
     which for a JPEG is several times faster than reading it whole.
     """
+    return read_with_size(source, longest_side)[0]
+
+
+def read_with_size(source: PictureSource, longest_side: int | None) -> tuple[np.ndarray, tuple[int, int]]:
+    """`read_rgb` and `upright_size` at once. Each would decode a PNG, whose orientation may follow its pixels."""
     if isinstance(source, np.ndarray):
-        return shrink(as_rgb(checked_array(source)), longest_side)
+        return shrink(as_rgb(checked_array(source)), longest_side), upright_size(source)
     with open_still(source) as image:
+        upright = _upright_size(image)
         if isinstance(image, TiffPage) and image.needs_tifffile:
             rgb = (cmyk_as_rgb if image.mode == "CMYK" else as_rgb)(image.samples_by_tifffile())
-            return np.ascontiguousarray(to_upright(shrink(rgb, longest_side), orientation_of(image)))
+            return np.ascontiguousarray(to_upright(shrink(rgb, longest_side), orientation_of(image))), upright
         if image.format == "TIFF":
             image.load()  # which turns it, also by an orientation that only its XMP gives
         full_size = image.size
@@ -32,7 +40,7 @@ def read_rgb(source: PictureSource, longest_side: int | None = None) -> np.ndarr
         rgb = as_rgb(samples_of(image))
         # A draft's size is rounded up, so aim for the shape of the whole picture.
         size = fitted_size(full_size, longest_side)
-        return np.ascontiguousarray(to_upright(_resized(rgb, size), orientation_of(image)))
+        return np.ascontiguousarray(to_upright(_resized(rgb, size), orientation_of(image))), upright
 
 
 def upright_size(source: PictureSource) -> tuple[int, int]:
@@ -41,10 +49,22 @@ def upright_size(source: PictureSource) -> tuple[int, int]:
         height, width = checked_array(source).shape[:2]
         return width, height
     with open_still(source) as image:
-        width, height = image.size
-        if isinstance(image, TiffPage):  # whose size Pillow may have turned already
-            width, height = image.tag_v2[ExifTags.Base.ImageWidth], image.tag_v2[ExifTags.Base.ImageLength]
-        return (height, width) if swaps_axes(orientation_of(image)) else (width, height)
+        return _upright_size(image)
+
+
+def pixel_count(source: PictureSource) -> int:
+    """Never decodes the picture."""
+    if isinstance(source, np.ndarray):
+        return math.prod(source.shape[:2])
+    with open_still(source) as image:
+        return math.prod(image.size)
+
+
+def _upright_size(image: Image.Image) -> tuple[int, int]:
+    width, height = image.size
+    if isinstance(image, TiffPage):  # whose size Pillow may have turned already
+        width, height = image.tag_v2[ExifTags.Base.ImageWidth], image.tag_v2[ExifTags.Base.ImageLength]
+    return (height, width) if swaps_axes(orientation_of(image)) else (width, height)
 
 
 def samples_of(image: Image.Image) -> np.ndarray:

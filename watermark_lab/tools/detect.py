@@ -20,6 +20,7 @@ from watermark_lab.detection.drawing import draw_boxes
 from watermark_lab.detection.inference import Detector
 from watermark_lab.errors import InputError
 from watermark_lab.images import AnyPicture, PictureSource, as_source, pages_of, read_rgb, upright_size
+from watermark_lab.images.reading import pixel_count, read_with_size
 from watermark_lab.nn.host import usable_cores
 from watermark_lab.tools.pictures import Pictures, one_or_all
 from watermark_lab.tools.records import Record, file_record
@@ -92,9 +93,8 @@ class ResizedInput:
     @classmethod
     def read(cls, picture: PictureSource, detector: Detector) -> ResizedInput:
         first, *further = pages_of(picture)
-        size = upright_size(first)
-        with _room_for(size):
-            return cls(read_rgb(first, detector.working_side), size, further)
+        with _room_for(first):
+            return cls(*read_with_size(first, detector.working_side), further)
 
 
 def detect(
@@ -177,7 +177,7 @@ def with_further_pages(detector: Detector, resized: ResizedInput, first: Detecti
 
 def read_shrunk(picture: PictureSource, longest_side: int) -> np.ndarray:
     """`read_rgb`, for threads."""
-    with _room_for(upright_size(picture)):
+    with _room_for(picture):
         return read_rgb(picture, longest_side)
 
 
@@ -197,8 +197,8 @@ def _attempt(step: Callable[..., Value], first: object, *more: object) -> Value 
         return error
 
 
-def _room_for(size: tuple[int, int]) -> AbstractContextManager[object]:
-    return _large_decoding if size[0] * size[1] > _LARGE_PIXELS else nullcontext()
+def _room_for(picture: PictureSource) -> AbstractContextManager[object]:
+    return _large_decoding if pixel_count(picture) > _LARGE_PIXELS else nullcontext()
 
 
 _shipped_detector = cache(Detector)
