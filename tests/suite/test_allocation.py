@@ -111,3 +111,9 @@ def test_evaluation_is_batched_and_has_the_trainers_precision(precision, dtype, 
     layer.register_forward_hook(lambda _, __, output: dtypes.add(output.dtype))
     Trainer(accelerator="cpu", precision=precision, logger=False, default_root_dir=tmp_path).test(module, data)
     assert sizes == [2, 1] and dtypes == {dtype}
+
+
+def test_a_machine_without_slurm_says_so(suite, tiny, tmp_path):
+    done = suite(*tiny["removal"], "cluster=slurm", PATH=str(tmp_path))
+    assert done.returncode == 1 and done.stderr.startswith("error: cannot submit to SLURM")
+    assert done.stderr.count("\n") == 1

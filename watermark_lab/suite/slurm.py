@@ -69,7 +69,6 @@ def run_on_slurm(jobs: Mapping[Path, tuple[Config, Config]]) -> None:
 def _submit(folders: list[Path], options: Config) -> None:
     import submitit
 
-    executor = submitit.AutoExecutor(options.pop("submitit_folder"), cluster="slurm")
     del options["_target_"], options["max_num_timeout"]
     # Since SLURM 22.05, srun does not take this from sbatch.
     cpus = [f"--cpus-per-task={options['cpus_per_task']}"] if options["cpus_per_task"] else []
@@ -77,6 +76,7 @@ def _submit(folders: list[Path], options: Config) -> None:
     options["additional_parameters"] = {"requeue": True} | options["additional_parameters"]
     options["teardown"] = [shlex.join([sys.executable, "-m", __name__, *map(str, folders)])]
     try:
+        executor = submitit.AutoExecutor(options.pop("submitit_folder"), cluster="slurm")
         executor.update_parameters(**{k if k in _SHARED_OPTIONS else f"slurm_{k}": v for k, v in options.items()})
         submitted = executor.map_array(run_task, folders)
     except (RuntimeError, NameError, AssertionError) as error:  # submitit's ways to refuse
