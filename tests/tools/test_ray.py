@@ -8,11 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from watermark_lab import detect
+from watermark_lab import BatchDetector, detect
 from watermark_lab.errors import InputError
+from watermark_lab.tools.batch_detector import VERDICT
 from watermark_lab.tools.ray_job import _placement
 
 pytest.importorskip("ray")
@@ -45,6 +47,14 @@ def test_every_sample_is_scored_once_although_a_node_is_killed(tool, isolated, j
     alone = [found.record()["score"] for found in detect(jpegs, device="cpu")]
     rows = pq.read_table("scores").to_pylist()
     assert sorted((row["key"], row["score"]) for row in rows) == [(key, alone[n]) for key, n in expected.items()]
+
+
+def test_ray_data_gets_the_same_column_types_from_every_batch(jpegs):
+    from ray.data.block import BlockAccessor
+
+    for picture in (jpegs[0], jpegs[7], b"junk"):
+        block = BlockAccessor.batch_to_block(BatchDetector()({"jpg": np.array([picture], object)}))
+        assert block.drop_columns("jpg").schema.equals(VERDICT)
 
 
 def test_workers_go_to_the_gpus_unless_the_cpu_is_named():

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import pyarrow as pa
 
 from watermark_lab.detection.inference import Detector
@@ -71,11 +72,13 @@ class BatchDetector:
             raise InputError(
                 f"a batch is a dict of columns, a data frame or an Arrow table, not {type(batch).__name__}"
             )
-        # Arrow's types, since a batch without any box or error would otherwise get other types than the next.
-        frame = self._verdicts(list(batch), lambda: batch[self.column]).to_pandas(types_mapper=pd.ArrowDtype)
+        verdicts = self._verdicts(list(batch), lambda: batch[self.column])
+        # In Arrow's types, since a batch without any box or error would otherwise get other types than the next.
         if isinstance(batch, pd.DataFrame):
-            return pd.concat([batch, frame.set_axis(batch.index)], axis=1)
-        return {**batch, **dict(frame.items())}
+            return pd.concat([batch, verdicts.to_pandas(types_mapper=pd.ArrowDtype).set_axis(batch.index)], axis=1)
+        if isinstance(batch[self.column], np.ndarray):  # as Ray Data gives them
+            return {**batch, **{name: verdicts[name].combine_chunks() for name in VERDICT.names}}
+        return {**batch, **verdicts.to_pydict()}
 
     def records(self, pictures: Iterable[Any]) -> Iterator[Record]:
         """For each picture, its line of `detect --json` without the path. A bad one gives `{"error"}`."""
