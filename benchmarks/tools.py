@@ -3,6 +3,7 @@
     python benchmarks/tools.py speed PHOTOS       detect and remove against published models; start-up
     python benchmarks/tools.py memory [NAME]      peak memory at the pixel limit
     python benchmarks/tools.py same-mark PHOTOS   the error that remove --same-mark leaves
+    python benchmarks/tools.py logo PHOTOS        the error that remove --logo leaves, and its time
     python benchmarks/tools.py hardening PHOTOS   what each variation of stamp --harden achieves
     python benchmarks/tools.py audit PHOTOS       time against the number of photos
 
@@ -12,6 +13,7 @@ PHOTOS is a folder of clean photos. Times are CPU seconds, which other work on t
 import io
 import random
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,7 +23,7 @@ import baselines
 import click
 import numpy as np
 from measuring import COMMAND, call, cpu_time, scratch, show, usage
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 import watermark_lab
 from watermark_lab.images import PIXEL_LIMIT, find_pictures, read_rgb, upright_size
@@ -117,14 +119,40 @@ def write_huge(path: Path) -> None:
         Image.fromarray(data.coffee()).convert(path.stem.upper()).resize(size).save(path, quality=92, subsampling=0)
 
 
+def compressed(pixels: np.ndarray, quality: int | None) -> np.ndarray:
+    encoded = io.BytesIO()
+    Image.fromarray(pixels).save(encoded, "JPEG" if quality else "BMP", quality=quality)
+    return read_rgb(Image.open(encoded))
+
+
+@benchmark.command()
+@photos_argument
+def logo(photos: Path) -> None:
+    """Coloured logos, resized and pasted by Pillow, as another program would."""
+    rng, rows = random.Random(0), {None: [], 85: []}
+    for clean in sample(photos, 10):
+        mark, colours = Image.new("RGBA", (720, 220)), [tuple(rng.choices(range(256), k=3)) for _ in range(3)]
+        pen = ImageDraw.Draw(mark)
+        pen.ellipse((0, 0, 219, 219), colours[0])
+        pen.regular_polygon((110, 110, 75), rng.randint(3, 6), fill=colours[1])
+        pen.text((240, 30), "Tulvane", colours[2], font_size=130, stroke_width=3)
+        width, opacity, marked = rng.randint(120, 260), rng.uniform(0.25, 0.7), Image.fromarray(clean)
+        small = mark.resize((width, width * 220 // 720), Image.Resampling.LANCZOS)
+        small.putalpha(Image.fromarray((np.array(small)[..., 3] * opacity).round().astype(np.uint8)))
+        marked.paste(small, (rng.randint(0, marked.width - width), rng.randint(0, marked.height - small.height)), small)
+        under = np.abs(np.array(marked, int) - clean).max(axis=2) > 2
+        for quality, row in rows.items():
+            given, start = compressed(np.array(marked), quality), time.process_time()
+            restored = watermark_lab.remove(given, logo=mark).pixels
+            errors = [np.sqrt(np.square(one[under] - clean[under].astype(float)).mean()) for one in (given, restored)]
+            row.append([*errors, time.process_time() - start])
+    table = [(quality, *np.median(row, axis=0), np.max(row, axis=0)[1]) for quality, row in rows.items()]
+    show(table, "JPEG quality", "marked", "restored", "seconds", "worst")
+
+
 @benchmark.command()
 @photos_argument
 def same_mark(photos: Path) -> None:
-    def compressed(pixels: np.ndarray, quality: int | None) -> np.ndarray:
-        encoded = io.BytesIO()
-        Image.fromarray(pixels).save(encoded, "JPEG" if quality else "BMP", quality=quality)
-        return read_rgb(Image.open(encoded))
-
     # The number of photos, the mark's width in pixels (None: it grows with the photo), and the JPEG quality.
     cases = {"one size": (30, 220, None), "ten photos": (10, 220, None), "grows with the photo": (30, None, None)}
     rows = []

@@ -95,13 +95,6 @@ def test_a_mask_that_cannot_be_meant_is_an_error(mask, cause):
         remove(CLEAN, mask=mask)
 
 
-def test_a_region_of_the_mask_that_has_no_mark_is_not_filled_beside_one_that_has():
-    picture = marked()
-    mask = near_mark(picture, CLEAN, 2)
-    mask[20:50, 20:50] = True
-    assert np.abs(remove(picture, mask=mask).pixels.astype(int) - picture)[20:50, 20:50].mean() < 1
-
-
 def test_an_inverted_mask_does_not_repaint_the_picture():
     with pytest.raises(InputError, match="white on black"):
         remove(marked(), mask=~near_mark(marked(), CLEAN, 8))

@@ -74,7 +74,7 @@ def test_a_mark_that_grows_with_the_picture_is_followed(scenes, error_under_mark
 
 def test_shots_of_one_scene_are_not_taken_for_a_mark(scenes):
     shots = [(scenes[0] * exposure).astype(np.uint8) for exposure in np.linspace(0.6, 1, 10)]
-    with pytest.raises(NoSharedMarkError, match="10 different pictures"):
+    with pytest.raises(NoSharedMarkError, match="8 different pictures"):
         learn_shared_mark([Preview.of(shot) for shot in shots], [], shots.__getitem__)
 
 
@@ -106,3 +106,15 @@ def test_different_marks_are_said_to_be_so(scenes):
     pictures = [stamp(scene, **MARK | {"text": word}).pixels for scene, word in zip(scenes, words, strict=False)]
     with pytest.warns(UserWarning, match="No shared mark"):
         assert "same-mark" not in {result.method for result in remove(pictures, same_mark=True)}
+
+
+def test_bars_that_the_pictures_share_are_no_part_of_the_mark(scenes):
+    pictures = [np.pad(one, ((30, 30), (0, 0), (0, 0))) for one in stamped(scenes[:11], place="centre")]
+    results = [result for result in remove(pictures, same_mark=True) if result.method == "same-mark"]
+    assert len(results) >= 10
+    assert all(90 < result.boxes[0][1] < result.boxes[0][3] < 162 for result in results)
+
+
+def test_ten_pictures_are_enough_though_the_mark_is_faint_on_one(scenes):
+    pictures = stamped(scenes[:9]) + stamped(scenes[9:10], opacity=0.02)
+    assert [result.method for result in remove(pictures, same_mark=True)][:9] == ["same-mark"] * 9

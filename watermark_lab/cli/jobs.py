@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -21,14 +21,14 @@ class Outputs:
 
     An existing file is kept unless `overwrite` is set. Its input is then skipped, which resumes
     an interrupted run; but where the files are `extras` beside a printed answer, it is still done.
-    `spared` is a further input, such as a mask.
+    `spared` are further inputs, such as a mask.
     """
 
     folder: Path
     suffix: str | None = None
     overwrite: bool = False
     extras: bool = False
-    spared: Path | None = None
+    spared: Sequence[Path | None] = ()
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Batch:
     @cached_property
     def _guard(self) -> InputGuard:
         assert self.outputs
-        return InputGuard([*map(Path, self.paths), *filter(None, [self.outputs.spared])], self.outputs.folder)
+        return InputGuard([*map(Path, self.paths), *filter(None, self.outputs.spared)], self.outputs.folder)
 
     def _inputs(self, skip: Path | None) -> Iterator[tuple[Job, Path]]:
         for root in map(Path, self.paths):

@@ -1,8 +1,8 @@
-"""The options that `stamp` and `audit` share: the mark, and how it is laid on."""
+"""The options that say what a mark looks like, and how it is laid on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -13,13 +13,15 @@ from watermark_lab.stamping.style import PLACES, Style
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _SHARE = click.FloatRange(0, 1, min_open=True)
-_OPTIONS = (
+_ARTWORK = (
     click.option("--logo", type=FILE, help="A PNG or SVG, usually with a transparent background."),
     click.option("--text", help="The text of the mark."),
     click.option(
         "--colour", "--color", "colour", metavar="COLOUR", help="Of the text: a name or #rrggbb; white by default."
     ),
     click.option("--font", type=FILE, help="A TrueType or OpenType file for the text."),
+)
+_STYLE = (
     click.option("--opacity", type=_SHARE, default=Style.opacity, show_default=True, metavar="A"),
     click.option("--size", type=_SHARE, metavar="SHARE", help="Of the picture's longer side: 0.4, or 0.25 when tiled."),
     click.option("--place", type=click.Choice(PLACES), default=Style.place, help="detail: over the busiest part."),
@@ -30,8 +32,17 @@ _OPTIONS = (
 )
 
 
+def artwork_options(command: Command) -> Command:
+    """Adds `logo`, `text`, `colour` and `font`."""
+    return _with(_ARTWORK, command)
+
+
 def mark_options(command: Command) -> Command:
-    """Adds `logo`, `text`, `colour` and `font`, and the fields of `Style`."""
-    for option in reversed(_OPTIONS):
+    """Adds those, and the fields of `Style`."""
+    return _with(_ARTWORK + _STYLE, command)
+
+
+def _with(options: Sequence[Callable[[Command], Command]], command: Command) -> Command:
+    for option in reversed(options):
         command = option(command)
     return command

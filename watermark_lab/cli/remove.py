@@ -5,17 +5,44 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from watermark_lab.cli import options
+from watermark_lab.cli.mark_options import artwork_options
+
+
+def _parse_regions(
+    _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
+) -> list[list[float]] | None:
+    try:
+        return [[float(number) for number in text.split(",")] for text in texts] or None
+    except ValueError:
+        raise click.BadParameter("expected LEFT,TOP,RIGHT,BOTTOM, such as 0.7,0.9,1,1") from None
 
 
 @click.command("remove")
 @options.paths
 @options.out_folder
 @options.file_format
-@click.option("--mask", type=options.FILE, help="Where the mark is, white on black. Nothing else is changed.")
+@click.option(
+    "--mask",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="FILE|DIR",
+    help="Where the mark is, white on black; a folder is paired by name. Nothing else is changed.",
+)
+@click.option(
+    "--region",
+    multiple=True,
+    callback=_parse_regions,
+    metavar="L,T,R,B",
+    help="The same as a box, in shares of the picture: 0.7,0.9,1,1 is the bottom right.",
+)
+@artwork_options
+@click.option(
+    "--pair", type=options.FILE, nargs=2, metavar="CLEAN MARKED", help="Learn the mark from an original and its export."
+)
 @click.option("--same-mark", is_flag=True, help="Estimate the one mark that ten or more of the pictures share.")
 @click.option("--save-matte", is_flag=True, help="Also write the opacity of what was removed, as NAME.matte.png.")
 @options.as_json
@@ -28,8 +55,6 @@ def command(
     paths: tuple[Path, ...],
     out: Path,
     file_format: str | None,
-    mask: Path | None,
-    same_mark: bool,
     save_matte: bool,
     as_json: bool,
     weights: Path | None,
@@ -37,6 +62,7 @@ def command(
     device: str,
     overwrite: bool,
     shard: tuple[int, int],
+    **given: Any,
 ) -> None:
     """Remove visible watermarks from pictures that you have the right to change.
 
@@ -46,11 +72,13 @@ def command(
     from watermark_lab.cli.saving import save_extra, save_result
     from watermark_lab.images import page_path, write_pixels
     from watermark_lab.tools.records import Record, file_record
-    from watermark_lab.tools.remove import PageRemoval, Removal, RemovalPipeline
+    from watermark_lab.tools.remove import Evidence, PageRemoval, Removal, RemovalPipeline
 
-    batch = Batch(paths, Outputs(out, file_format and f".{file_format}", overwrite, spared=mask), shard)
-    pipeline = RemovalPipeline(mask, weights, detector_weights, device)
-    if same_mark:
+    evidence = Evidence(**given, roots=paths)
+    spared = [given["mask"], given["logo"], *(given["pair"] or ())]
+    batch = Batch(paths, Outputs(out, file_format and f".{file_format}", overwrite, spared=spared), shard)
+    pipeline = RemovalPipeline(evidence, weights, detector_weights, device)
+    if evidence.same_mark:
         # From all shards' pictures, done or not, so that every run learns the same mark.
         failure = pipeline.learn(job.path for job in replace(batch, shard=(1, 1)).jobs())
         shared = pipeline.shared_mark
@@ -66,13 +94,9 @@ def command(
             page.matte = None  # writing a huge JPEG needs all the memory that can be spared
         notes = save_result(job, removal.pictures, file_format)
 
-        if not removal.watermarked:
-            tally = summary = "clean"
-        elif removal.review:
-            tally, summary = "to review", f"review: {removal.reason}"
-        else:
-            tally = f"removed ({removal.method})" if same_mark else "removed"
-            summary = tally + "; an opaque part was filled in, so it is a guess" * removal.guessed
+        removed = f"removed ({removal.method})" if evidence.same_mark else "removed"
+        tally = "to review" if removal.review else removed if removal.watermarked else "clean"
+        summary = removal.summary.replace("removed", removed, 1)
         record = file_record(verdict_on(removal), [(verdict_on(page), boxes_of(page)) for page in removal.pages])
         return Outcome({"output": str(job.output), **record, "notes": notes}, "; ".join([summary, *notes]), tally)
 

@@ -49,5 +49,5 @@ def command(
         notes = save_result(job, stamped.pictures, file_format, stamped.check_written)
         return Outcome({"output": str(job.output), "notes": notes}, "; ".join(["stamped", *notes]), "stamped")
 
-    outputs = Outputs(out, file_format and f".{file_format}", overwrite, spared=logo)
+    outputs = Outputs(out, file_format and f".{file_format}", overwrite, spared=[logo])
     run(Batch(paths, outputs, shard), handle, as_json=as_json)

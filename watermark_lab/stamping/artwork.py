@@ -40,10 +40,10 @@ class Artwork:
         return cls(SvgLogo(Path(logo)).draw, str(logo))
 
     @classmethod
-    def from_text(cls, text: str, ink: tuple[int, int, int], font: Path | None) -> Artwork:
+    def from_text(cls, text: str, ink: tuple[int, int, int], font: Path | None, outlined: bool = True) -> Artwork:
         from watermark_lab.stamping.lettering import Lettering
 
-        return cls(Lettering(text, ink, font).draw, "the text")
+        return cls(Lettering(text, ink, font, outlined).draw, "the text")
 
     def _layer(self, longest_side: int, icc_profile: bytes | None = None) -> Layer:
         """Shared between calls, so never to be changed in place."""

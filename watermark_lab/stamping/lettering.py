@@ -36,7 +36,7 @@ class _Line:
 class Lettering:
     """Centred lines with a thin contrasting outline, so that they show on any background."""
 
-    def __init__(self, text: str, ink: tuple[int, int, int], font: Path | None) -> None:
+    def __init__(self, text: str, ink: tuple[int, int, int], font: Path | None, outlined: bool = True) -> None:
         if len(text) > TEXT_LIMIT:
             raise InputError(f"the text has {len(text)} characters; the limit is {TEXT_LIMIT}")
         if not text.strip():
@@ -46,6 +46,7 @@ class Lettering:
             if unicodedata.category(character) in ("Cc", "Cs"):
                 raise InputError(f"the text holds U+{ord(character):04X}, a control code or a byte that is not UTF-8")
         self._ink, self._fonts, self._language = ink, font_stack(text, font), _han_language(text)
+        self._outline_alpha = _OUTLINE_ALPHA * outlined
         self._side_per_size = max(self._coverage(_MEASURING_SIZE).shape) / _MEASURING_SIZE
 
     def draw(self, side: int) -> Image.Image:
@@ -53,7 +54,7 @@ class Lettering:
         radius = _OUTLINE_WIDTH * size
         letters = np.pad(self._coverage(size), int(radius) + 2)
         distance = cv2.distanceTransform((letters < 128).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-        outline = (np.clip(radius + 1 - distance, 0, 1) * _OUTLINE_ALPHA).astype(np.uint8)
+        outline = (np.clip(radius + 1 - distance, 0, 1) * self._outline_alpha).astype(np.uint8)
         contrast = (0, 0, 0) if sum(self._ink) > 300 else (255, 255, 255)
         return Image.alpha_composite(_coloured(contrast, outline), _coloured(self._ink, letters))
 

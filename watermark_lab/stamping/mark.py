@@ -48,10 +48,10 @@ class Mark:
                 raise InputError(f"the colour {self.colour!r} is see-through; set that with --opacity instead")
         raise InputError(f"{self.colour!r} is not a colour; try a name, #rrggbb, or three whole numbers up to 255")
 
-    def artwork(self) -> Artwork:
+    def artwork(self, *, outlined: bool = True) -> Artwork:
         if self.logo is not None:
             return Artwork.from_logo(as_source(self.logo))
-        return Artwork.from_text(self.text or "", self.ink, Path(self.font) if self.font else None)
+        return Artwork.from_text(self.text or "", self.ink, Path(self.font) if self.font else None, outlined)
 
 
 def _channels(colour: object) -> list[int]:

@@ -20,6 +20,7 @@ from watermark_lab.removal.same_mark import (
     SharedMark,
     learn_shared_mark,
 )
+from watermark_lab.removal.same_mark.bars import without_bars
 from watermark_lab.tools.detect import detect_page
 
 _HINT_SCORE = 0.05  # a weak box still makes a good start, since a wrong one only costs time
@@ -35,7 +36,7 @@ def estimate_shared_mark(
     previews, boxes = [], []
     for source in _readable_pages(pictures):
         try:
-            preview = Preview(read_rgb(source, PREVIEW_SIDE), upright_size(source))
+            preview = Preview(without_bars(read_rgb(source, PREVIEW_SIDE)), upright_size(source))
         except InputError:
             continue  # it is named when its turn comes to be restored
         found = detect_page(detector, preview.pixels, _HINT_SCORE)
@@ -46,7 +47,7 @@ def estimate_shared_mark(
         if len(sources) == MOST_PICTURES:
             break
     detected = [(index, box.tolist()) for _, index, box in sorted(boxes, key=lambda entry: -entry[0])]
-    mark = learn_shared_mark(previews, [*hints, *detected], lambda index: read_rgb(sources[index]))
+    mark = learn_shared_mark(previews, [*hints, *detected], lambda index: without_bars(read_rgb(sources[index])))
     if not however_rough and not _is_the_whole_mark(mark, [(sources[index], box) for index, box in detected]):
         raise NoSharedMarkError("the marks differ from picture to picture")
     return mark

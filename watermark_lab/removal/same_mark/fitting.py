@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from watermark_lab.marks.blending import Layer
+from watermark_lab.removal.same_mark.compression import colour_under, has_lost_colour, without_ringing
 from watermark_lab.removal.same_mark.integration import steps
 from watermark_lab.removal.same_mark.matching import channel_sum
 from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION, unblended
@@ -24,11 +25,6 @@ _STEPS_FITTED = 6000
 
 def refined(pixels: np.ndarray, start: Placement, layer: Layer) -> tuple[Placement, float]:
     """The placement that leaves the least of the mark in a crop, and the share that is then left."""
-
-    def excess(placement: Placement) -> float:
-        window = placement.window(layer.shape, pixels.shape)
-        return _Ghost(pixels[window], placement.within(window).lay(layer, pixels[window].shape)).excess
-
     fitted = start
     for _ in range(_STEPS):
         across, down, widening, heightening, strength, sharpening = _correction(pixels, fitted, layer)
@@ -46,18 +42,68 @@ def refined(pixels: np.ndarray, start: Placement, layer: Layer) -> tuple[Placeme
             break
 
     # Most batches use one strength and whole pixels. Those values are exact, so they win unless they fit worse.
-    plainer = [replace(fitted, strength=1.0)]
+    plainer = [] if start.is_artwork else [replace(fitted, strength=1.0)]
     if abs(fitted.scale - 1) * max(layer.shape) < 1:
         whole = fitted.zoomed(1 / fitted.scale, layer.shape).on_whole_pixels()
-        plainer = [replace(whole, strength=1.0), whole, *plainer]
-    least = max(excess(fitted), 0)
+        plainer = [whole] if start.is_artwork else [replace(whole, strength=1.0), whole, *plainer]
+    least = leftover_at(pixels, fitted, layer)
     for placement in plainer:
-        if (left := max(excess(placement), 0)) < 1.25 * least + 0.003:
-            return placement, math.sqrt(left)
-    return fitted, math.sqrt(least)
+        if (left := leftover_at(pixels, placement, layer)) ** 2 < 1.25 * least**2 + 0.003:
+            return placement, left
+    return fitted, least
 
 
-def restored(pixels: np.ndarray, laid: Layer, most_leftover: float) -> np.ndarray:
+def leftover_at(pixels: np.ndarray, placement: Placement, layer: Layer) -> float:
+    """The share of the mark's edge contrast that unblending leaves. It is about 1 where the mark never was."""
+    window = placement.window(layer.shape, pixels.shape)
+    crop, laid = pixels[window], placement.within(window).lay(layer, pixels[window].shape)
+    return unexplained(crop, laid) if placement.is_artwork else math.sqrt(max(_Ghost(crop, laid).excess, 0))
+
+
+def fitted_strength(pixels: np.ndarray, laid: Layer, gap: int) -> float:
+    """The factor for a laid mark that explains the steps across its edges. A wider `gap` forgives their shape."""
+    strength = 1.0
+    for _ in range(4):
+        shares, weights = _shares_seen(pixels, laid * np.float32(strength), gap)
+        if not weights.any():
+            return 0
+        change = np.quantile(shares, 0.5, weights=weights, method="inverted_cdf")
+        strength = float(np.clip(strength * change, 0.01, 1 / laid[..., 3].max()))
+        if abs(change - 1) < 0.005:
+            break
+    return strength
+
+
+def unexplained(pixels: np.ndarray, laid: Layer) -> float:
+    """How far the steps across a laid mark's edges are from those it would make: 0 if it is there, and 1 if not."""
+    shares, weights = _shares_seen(pixels, laid, 2)
+    return float(np.average(np.abs(1 - shares).clip(max=1), weights=np.sqrt(weights))) if weights.any() else 1
+
+
+def _shares_seen(pixels: np.ndarray, laid: Layer, gap: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each step that the mark makes, how much of it the picture has, and how far the photo lets that be trusted."""
+    photo, transmission = unblended(pixels, laid).clip(0, 255), np.maximum(1 - laid[..., 3], 0) ** 2
+    ground = _weighted_mean(photo, transmission, 1)
+    texture = _NOISE_ENERGY + cv2.blur(_edge_energy(photo) * transmission, (7, 7))
+    shares, weights = [], []
+    for first, second in ((np.s_[gap:], np.s_[:-gap]), (np.s_[:, gap:], np.s_[:, :-gap])):
+        expected = _effect(laid[first] - laid[second], (ground[first] + ground[second]) / 2)
+        energy = channel_sum(expected * expected)
+        on_edge = energy > 0.05 * energy.max()
+        seen = pixels[first][on_edge].astype(np.float32) - pixels[second][on_edge]
+        shares.append((seen * expected[on_edge]).sum(axis=1) / energy[on_edge])
+        weights.append(energy[on_edge] / (texture[first][on_edge] + texture[second][on_edge]))
+    return np.concatenate(shares), np.concatenate(weights)
+
+
+def roughness(pixels: np.ndarray, laid: Layer) -> float:
+    """Of the unblended crop. Among guesses at one mark, the right one gives the least."""
+    # Unblending enlarges the photo's own texture too, which must not count against a high opacity.
+    energy = _edge_energy(unblended(pixels, laid)) * np.maximum(1 - laid[..., 3], LEAST_TRANSMISSION)
+    return float(np.log(_NOISE_ENERGY + energy).sum(dtype=float))
+
+
+def restored(pixels: np.ndarray, laid: Layer, most_leftover: float, *, is_artwork: bool = False) -> np.ndarray:
     """The crop without the mark, as float32.
 
     What unblending leaves, such as the ringing of a JPEG, is smoothed as far as it outweighs the photo's own texture.
@@ -72,6 +118,8 @@ def restored(pixels: np.ndarray, laid: Layer, most_leftover: float) -> np.ndarra
 
     # Photos hold little fine detail in colour, and JPEG does most of its damage there.
     brightness = cv2.cvtColor(cv2.cvtColor(ghost.photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    if is_artwork and has_lost_colour(pixels, laid):
+        return without_ringing(brightness, ghost.mark_energy) + colour_under(pixels, laid)
     return smoothed(brightness, caution=0.4, sigma=1.1) + smoothed(ghost.photo - brightness, caution=15, sigma=2)
 
 
@@ -96,14 +144,12 @@ class _Ghost:
 def _correction(pixels: np.ndarray, placement: Placement, layer: Layer) -> list[float]:
     laid = placement.lay(layer, pixels.shape)
     photo = unblended(pixels, laid)
-    effect = _effect(laid, cv2.blur(photo, (5, 5)))
+    ground = cv2.blur(photo, (5, 5))
+    effect = _effect(laid, ground)
     transmission = np.maximum(1 - laid[..., 3], LEAST_TRANSMISSION)
     detail = fine_detail(effect)
     by_x, by_y = (-cv2.Sobel(effect, cv2.CV_32F, *order, ksize=1) / 2 for order in ((1, 0), (0, 1)))
-    centre_x, centre_y = (
-        placement.x + placement.scale * layer.shape[1] / 2,
-        placement.y + placement.scale * len(layer) / 2,
-    )
+    centre_x, centre_y = placement.centre(layer.shape)
 
     normal, target = np.zeros((6, 6)), np.zeros(6)
     for axis in (0, 1):
@@ -117,6 +163,8 @@ def _correction(pixels: np.ndarray, placement: Placement, layer: Layer) -> list[
         energy = channel_sum(step * step)
         weight = 1 / (_NOISE_ENERGY + 0.3 * energy + cv2.blur(energy, (9, 9)))[here]
         dx, dy, *others = (values[there] - values[here] for values in (by_x, by_y, effect, detail))
+        if placement.is_artwork:  # or the photo's own steps, which are in the residual too, would lower the strength
+            others[0] += (ground[there] - ground[here]) * (laid[here][:, 3:] + laid[there][:, 3:]) / 2
         widening, heightening = dx * (here[1][:, None] - centre_x), dy * (here[0][:, None] - centre_y)
         design = (np.stack([dx, dy, widening, heightening, *others]) * np.sqrt(weight)[:, None]).reshape(6, -1)
         normal += design @ design.T

@@ -25,7 +25,7 @@ Hint = tuple[int, Sequence[float]]  # a picture's index, and a rough xyxy box ar
 FEWEST_PICTURES = 10
 MOST_PICTURES = 60  # more would cost time and memory, and add little
 
-_FEWEST_OF_A_SIZE = 8
+_FEWEST_OF_A_SIZE = 8  # also the fewest that must show the mark, which may be too faint on the others
 _MOST_HINTS = 4
 _MOST_OF_THEM = 0.6  # with a smaller share of the pictures lined up, other sizes of the mark are searched
 _CANVAS_PIXELS = 2_000_000
@@ -56,9 +56,9 @@ def learn_shared_mark(
         raise NoSharedMarkError(f"it takes at least {FEWEST_PICTURES} pictures, not {len(previews)}")
     consensus = _best_consensus(previews, hints)
     placements = _without_repeated_scenes(consensus.placements, previews)
-    if len(placements) < FEWEST_PICTURES:
+    if len(placements) < _FEWEST_OF_A_SIZE:
         raise NoSharedMarkError(
-            f"no one mark was found on {FEWEST_PICTURES} different pictures among the {len(previews)} examined"
+            f"no one mark was found on {_FEWEST_OF_A_SIZE} different pictures among the {len(previews)} examined"
         )
     shape = consensus.pattern.template.shape[:2]
     renditions = [_rendition(group, shape, read_whole) for group in _grouped_by_size(placements)]
@@ -70,7 +70,7 @@ def _best_consensus(previews: Sequence[Preview], hints: Sequence[Hint]) -> Conse
     tried = []
     for start in [*hints[:_MOST_HINTS], (0, (0, 0, *previews[0].size))]:
         tried.append(find_consensus(previews, *start, any_size=False))
-        if len(tried[-1].placements) >= FEWEST_PICTURES:
+        if len(tried[-1].placements) >= min(FEWEST_PICTURES, len(previews) - 1):
             break
     if hints and len(tried[-1].placements) < _MOST_OF_THEM * len(previews):
         _, start = max(zip(tried, hints[:_MOST_HINTS], strict=False), key=lambda attempt: attempt[0].score)

@@ -23,6 +23,7 @@ class Placement:
     strength: float = 1.0  # multiplies its opacity
     stretch: float = 1.0  # multiplies its height, which resizing rounds to whole pixels
     sharpening: float = 0.0  # resizing filters differ
+    is_artwork: bool = False  # the canvas is the owner's own logo, and no estimate from pictures
 
     def moved(self, across: float, down: float) -> Placement:
         """Moved by so many pixels of the canvas."""
@@ -31,6 +32,9 @@ class Placement:
     def zoomed(self, factor: float, shape: Sequence[int]) -> Placement:
         """Enlarged about the centre of a canvas of this shape."""
         return replace(self.moved(*((1 - factor) * side / 2 for side in shape[1::-1])), scale=self.scale * factor)
+
+    def centre(self, shape: Sequence[int]) -> tuple[float, float]:
+        return self.x + self.scale * shape[1] / 2, self.y + self.scale * shape[0] / 2
 
     def on_whole_pixels(self) -> Placement:
         """At its own size, a mark on whole pixels needs no resampling, which would blur its edges."""
@@ -66,12 +70,21 @@ class Placement:
         laid = _resampled(layer, *self._geometry(len(layer)), picture_shape)
         if self.sharpening:
             laid += self.sharpening * fine_detail(laid)
+        if self.is_artwork:
+            laid = without_overshoot(laid, layer[..., 3].max())
         return laid * np.float32(self.strength)
 
     def _geometry(self, height: int) -> tuple[np.ndarray, np.ndarray]:
         """The (x, y) scales and corner. The stretch is about the centre."""
         top = self.y + (1 - self.stretch) * self.scale * height / 2
         return np.array([self.scale, self.scale * self.stretch]), np.array([self.x, top])
+
+
+def without_overshoot(layer: Layer, opacity: float) -> Layer:
+    """A sharp resizing filter rings, and programs clip that."""
+    *colour, alpha = cv2.split(layer)
+    alpha = alpha.clip(0, opacity)
+    return cv2.merge([*(part.clip(0, alpha) for part in colour), alpha])
 
 
 def fine_detail(values: np.ndarray) -> np.ndarray:

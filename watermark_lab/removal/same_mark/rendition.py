@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from watermark_lab.marks.blending import Layer, Window
+from watermark_lab.removal.same_mark.compression import muted
 from watermark_lab.removal.same_mark.fitting import refined, restored
 from watermark_lab.removal.same_mark.matching import nudged
 from watermark_lab.removal.same_mark.placement import Placement
@@ -58,13 +59,18 @@ class Rendition:
         """The exact placement, and the share of the mark's edges that it leaves."""
         crop, placement, window, factor = self.canvas.crop(pixels, rough)
         placement, leftover = refined(crop, nudged(crop, placement, self.template, self.canvas.reach), self.layer)
-        placement = _rescaled(placement, factor)
-        return replace(placement, x=placement.x + window[1].start, y=placement.y + window[0].start), leftover
+        return _in_picture(placement, window, factor), leftover
+
+    def refitted(self, pixels: np.ndarray, close: Placement) -> tuple[Placement, float]:
+        """The same, from a placement that is right to a pixel. Colour counts little, since a JPEG smears it."""
+        crop, placement, window, factor = self.canvas.crop(pixels, close)
+        placement, leftover = refined(muted(crop), placement, muted(self.layer))
+        return _in_picture(placement, window, factor), leftover
 
     def divide_out(
         self, pixels: np.ndarray, placement: Placement, result: np.ndarray, matte: np.ndarray, is_done: np.ndarray
     ) -> None:
-        """Writes into `result` and `matte` wherever `is_done` is not set yet, and sets it."""
+        """Writes into `result` and `matte` wherever `is_done` is not set."""
         rows, columns = placement.window(self.layer.shape, pixels.shape)
         # At its own size the estimate fits as well as it usually does; more "leftover" is the photo's own detail.
         most_leftover = 1.5 * self.leftover if placement.scale == 1 else 1
@@ -73,12 +79,16 @@ class Rendition:
             bottom = min(top + band_rows, rows.stop)
             band = slice(max(top - _BAND_OVERLAP, rows.start), min(bottom + _BAND_OVERLAP, rows.stop)), columns
             laid = placement.within(band).lay(self.layer, pixels[band].shape)
-            photo = restored(pixels[band], laid, most_leftover)
+            photo = restored(pixels[band], laid, most_leftover, is_artwork=placement.is_artwork)
             is_due = (laid[..., 3] > 0.5 / 255) & ~is_done[band]
             is_due[: top - band[0].start] = is_due[bottom - band[0].start :] = False
             result[band][is_due] = photo[is_due].round().clip(0, 255)
             matte[band][is_due] = np.ceil(255 * laid[..., 3][is_due].clip(max=1))
-        is_done[rows, columns] = True
+
+
+def _in_picture(placement: Placement, window: Window, factor: float) -> Placement:
+    placement = _rescaled(placement, factor)
+    return replace(placement, x=placement.x + window[1].start, y=placement.y + window[0].start)
 
 
 def _rescaled(placement: Placement, factor: float) -> Placement:

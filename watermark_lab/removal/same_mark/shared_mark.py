@@ -1,4 +1,4 @@
-"""A mark that is known, and its removal from any picture that carries it."""
+"""A mark that was learnt from many pictures, and its removal from any picture that carries it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from watermark_lab.boxes import box_area, box_around, box_intersection
+from watermark_lab.removal.filling import fill
 from watermark_lab.removal.opacity import OPAQUE, is_guess
 from watermark_lab.removal.same_mark.consensus import ANY_SIZE, FOUND, Pattern, Preview
 from watermark_lab.removal.same_mark.rendition import Rendition
@@ -23,6 +24,15 @@ class Unblending:
     pixels: np.ndarray
     matte: np.ndarray  # uint8 opacity
     guessed: bool  # opaque parts were filled in
+
+    @classmethod
+    def filled(cls, pixels: np.ndarray, matte: np.ndarray) -> Unblending | None:
+        """With the opaque parts filled in; None if nothing was removed."""
+        if not matte.any():
+            return None
+        if guessed := is_guess(matte[matte > 0] / np.float32(255)):
+            fill(pixels, cv2.dilate((matte > 255 * OPAQUE).view(np.uint8), np.ones((3, 3))).view(bool))
+        return cls(pixels, matte, guessed)
 
     @property
     def box(self) -> np.ndarray:
@@ -66,24 +76,13 @@ class SharedMark:
             placement, leftover = rendition.fitted(pixels, rough)
             if leftover <= most_leftover:
                 rendition.divide_out(pixels, placement, result, matte, is_done)
-                removed = True
+                is_done[placement.window(rendition.layer.shape, pixels.shape)] = removed = True
             elif not removed:
                 break
-        if not matte.any():
-            return None
-        if guessed := is_guess(matte[matte > 0] / np.float32(255)):
-            _fill_in(result, matte > 255 * OPAQUE)
-        return Unblending(result, matte, guessed)
+        return Unblending.filled(result, matte)
 
 
 def _adds_cover(done: np.ndarray, pixels: np.ndarray) -> bool:
     """Whether a match over `done` is a repeat of the mark, and not a letter of it that looks like another."""
     is_pattern = min(np.divide(done.shape, pixels.shape[:2])) > 0.4  # its repeats overlap, and reach new margins
     return bool(done.size and done.mean() < (0.97 if is_pattern else 0.2))
-
-
-def _fill_in(pixels: np.ndarray, is_opaque: np.ndarray) -> None:
-    holes = cv2.dilate(is_opaque.view(np.uint8), np.ones((3, 3), np.uint8))
-    x, y, width, height = cv2.boundingRect(holes)
-    around = np.s_[max(y - 8, 0) : y + height + 8, max(x - 8, 0) : x + width + 8]
-    pixels[around] = cv2.inpaint(pixels[around], holes[around], 3, cv2.INPAINT_TELEA)
