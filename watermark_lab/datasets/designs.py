@@ -88,7 +88,7 @@ class Designer:
     def symbol(self, size: float, rng: np.random.Generator) -> Layer:
         """Without text, and `size` across."""
         drawn, colour = round(2 * size), styles.WHITE if rng.random() < 0.5 else styles.ink(rng)
-        layer = painted(shapes.star(drawn, rng), colour) if rng.random() < 0.3 else self._emblem(drawn, colour, rng)
+        layer = painted(shapes.star(drawn, rng), colour) if rng.random() < 0.5 else self._emblem(drawn, colour, rng)
         return scaled(layer, 0.5)
 
     def _text(self, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -16,7 +16,7 @@ from watermark_lab.sampling import log_uniform, pick
 SHARES: dict[Kind, dict[str, float]] = {
     "photos": {
         "free": 0.38, "signature": 0.16, "notice": 0.04, "shop_logo": 0.04, "badge": 0.05, "band": 0.06,
-        "relief": 0.06, "date": 0.04, "symbol": 0.05, "tiled": 0.07, "lines": 0.05,
+        "relief": 0.06, "date": 0.04, "symbol": 0.16, "tiled": 0.07, "lines": 0.05,
     },
     "products": {
         "shop_logo": 0.4, "see_through": 0.3, "signature": 0.08, "notice": 0.06, "badge": 0.05, "band": 0.02,
