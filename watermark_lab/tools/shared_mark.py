@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from watermark_lab.boxes import box_intersection
 from watermark_lab.detection.inference import Detector
 from watermark_lab.errors import InputError
 from watermark_lab.images import PictureSource, pages_of, read_rgb, upright_size
@@ -24,7 +25,8 @@ from watermark_lab.removal.same_mark.bars import without_bars
 from watermark_lab.tools.detect import detect_page
 
 _HINT_SCORE = 0.05  # a weak box still makes a good start, since a wrong one only costs time
-_EXACT_LEFTOVER = 0.1  # a few letters that different words share can fit as well as 0.18
+_EXACT_LEFTOVER = 0.1  # A mark that fits this well is real, even if many pictures lack it.
+_WHOLE_SHARE = 0.8  # of a box's length
 _PICTURES_CHECKED = 7
 
 
@@ -48,7 +50,7 @@ def estimate_shared_mark(
             break
     detected = [(index, box.tolist()) for _, index, box in sorted(boxes, key=lambda entry: -entry[0])]
     mark = learn_shared_mark(previews, [*hints, *detected], lambda index: without_bars(read_rgb(sources[index])))
-    if not however_rough and not _is_the_whole_mark(mark, [(sources[index], box) for index, box in detected]):
+    if not however_rough and not _is_the_whole_mark(mark, [(sources[index], box) for index, box in detected], detector):
         raise NoSharedMarkError("the marks differ from picture to picture")
     return mark
 
@@ -59,12 +61,20 @@ def _readable_pages(pictures: Iterable[PictureSource]) -> Iterator[PictureSource
             yield from pages_of(picture)
 
 
-def _is_the_whole_mark(mark: SharedMark, detected: list[tuple[PictureSource, list[float]]]) -> bool:
-    """Different words in one font roughly share a few letters, which cover only part of what the detector sees."""
-    if not _EXACT_LEFTOVER < mark.leftover <= MOST_LEFTOVER:
-        return mark.leftover <= MOST_LEFTOVER
-    verdicts = [
-        bool((unblended := mark.unblend(read_rgb(source))) and unblended.covers(np.array([box]))[0])
-        for source, box in detected[:_PICTURES_CHECKED]
-    ]
-    return 2 * sum(verdicts) >= len(verdicts)
+def _is_the_whole_mark(mark: SharedMark, detected: list[tuple[PictureSource, list[float]]], detector: Detector) -> bool:
+    """Different words in one font share a few letters, whose removal leaves the rest of each word."""
+    if mark.leftover > MOST_LEFTOVER:
+        return False
+    checked = detected[:_PICTURES_CHECKED]
+    return 2 * sum(_leaves_a_part(mark, source, np.array(box), detector) for source, box in checked) <= len(checked)
+
+
+def _leaves_a_part(mark: SharedMark, source: PictureSource, box: np.ndarray, detector: Detector) -> bool:
+    """Whether the mark spans only a part of the detector's box, and the detector still sees the rest."""
+    if not (unblended := mark.unblend(read_rgb(source))):
+        return mark.leftover > _EXACT_LEFTOVER
+    (removed,), sides = unblended.box, box[2:] - box[:2]
+    shared = (np.minimum(box[2:], removed[2:]) - np.maximum(box[:2], removed[:2])) / sides
+    if shared.min() <= 0 or shared[sides.argmax()] >= _WHOLE_SHARE:  # The first is another mark.
+        return False
+    return bool(box_intersection(detect_page(detector, unblended.pixels).boxes, box).any())
