@@ -28,9 +28,11 @@ SEED ?= 1
 TIME ?= 00:06:00:00
 release: release-detection release-removal
 
+release-detection: OWN = data.difficult=$(SET)/difficult.txt
+
 release-%: $(INSTALLED)
 	$(BIN)/python -m watermark_lab experiment=release_$* data.root=$(SET) weights=shipped seed=$(SEED) \
-		trainer.max_time=$(TIME) hydra.run.dir=outputs/release-$*-$(SEED) $(ARGS)
+		trainer.max_time=$(TIME) hydra.run.dir=outputs/release-$*-$(SEED) $(OWN) $(ARGS)
 	$(BIN)/python -m watermark_lab.suite.ship outputs/release-$*-$(SEED)
 
 install: $(INSTALLED)

@@ -19,7 +19,6 @@ task:
   default_steps: 8000
 data:
   sizes: {val: 600, test: 300}
-  difficult: ${data.root}/difficult.txt
 loader:
   batch_size: 8
 optim:

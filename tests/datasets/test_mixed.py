@@ -110,7 +110,8 @@ def test_a_wrong_folder_is_named(root, shares, cause):
 
 def release(task, root):
     folders = ",".join(f"{name}:{share}" for name, share in FOLDERS.items())
-    own = ["task.canvases=[[64,96]]"] if task == "detection" else ["compile=false", "task.crop=[32,32]"]
+    for_detection = ["task.canvases=[[64,96]]", f"data.difficult={root}/difficult.txt"]
+    own = for_detection if task == "detection" else ["compile=false", "task.crop=[32,32]"]
     small = ["model.pretrained=false", "model.width=4", "loader.batch_size=2", "data.sizes={val:2,test:2}"]
     data = [f"data.root={root}", "~data.shares", f"+data.shares={{{folders}}}"]
     return [f"experiment=release_{task}", "logger=csv", "trainer.max_steps=2", *own, *small, *data]
