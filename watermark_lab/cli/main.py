@@ -22,6 +22,7 @@ COMMANDS = {
     "audit": "Measure how easily your own mark is removed.",
     "emboss": "Emboss a code on a mesh for 3D printing.",
     "read": "Read embossed codes from photos of prints.",
+    "app": "Use the tools in a local web page.",
     "report": "Tabulate the results of a sweep.",
     "evaluate": "Score any method's restored pictures.",
     "dataset": "Write a dataset of marked photos.",

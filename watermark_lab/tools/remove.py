@@ -278,7 +278,7 @@ class RemovalPipeline:
             return PageRemoval(picture, boxes, method, restoration.matte, reason=NOTHING_REMOVED)
         left = detect_page(self.detector, restoration.pixels).boxes
         if method == "mask":  # What lies outside it was meant to stay.
-            left = left[box_intersection(left, boxes) > box_area(left) / 2]
+            left = left[(box_intersection(left, boxes[:, None]) > box_area(left) / 2).any(axis=0)]
         reason = STILL_SEEN if len(left) else None
         return PageRemoval(picture, boxes, method, restoration.matte, restoration.guessed, reason)
 
