@@ -15,7 +15,7 @@ from PIL import Image
 from watermark_lab.marks.placing import bordered, rotated
 from watermark_lab.removal.same_mark.compression import has_lost_colour, muted
 from watermark_lab.removal.same_mark.fitting import fitted_strength, leftover_at, roughness
-from watermark_lab.removal.same_mark.locating import TURNED, UPRIGHT, Locator, Pose, Search
+from watermark_lab.removal.same_mark.locating import DETAILED, TURNED, UPRIGHT, Locator, Pose, Search
 from watermark_lab.removal.same_mark.placement import Placement, without_overshoot
 from watermark_lab.removal.same_mark.rendition import Canvas, Rendition
 from watermark_lab.removal.same_mark.shared_mark import Unblending
@@ -92,6 +92,8 @@ class KnownMark:
             for box in small:
                 yield self._search_around(pixels, box, search)
             yield self._locators[0].search(pixels, search)
+        # A large, faint mark with thin strokes fades away in a small template.
+        yield self._locators[0].search(pixels, DETAILED, least_side=0.4 * max(pixels.shape))
 
     def _search_around(self, pixels: np.ndarray, box: np.ndarray, search: Search) -> list[Pose]:
         side = float((box[2:] - box[:2]).max())
@@ -102,7 +104,8 @@ class KnownMark:
 
 def _best_aligned(locator: Locator, pixels: np.ndarray, poses: list[Pose]) -> list[Pose]:
     for length, count in zip(_ALIGNING_SIDES[:2], (_CANDIDATES, _CANDIDATES // 2), strict=True):
-        aligned = (locator.aligned(pixels, pose, length) for pose in itertools.islice(_distinct(poses), count))
+        best = itertools.islice(_distinct(poses), count)
+        aligned = (locator.aligned(pixels, pose, max(length, pose.seen_side)) for pose in best)
         poses = sorted(aligned, key=lambda pose: -pose.score)
     return [pose for pose in _distinct(poses) if pose.score >= _LEAST_AGREEMENT][:_FITTED]
 

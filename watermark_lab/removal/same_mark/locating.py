@@ -27,6 +27,7 @@ class Pose:
     side: float  # its longer one, in pixels
     degrees: float = 0.0  # anticlockwise
     score: float = 0.0
+    seen_side: int = 0  # of the template that found it
 
     def is_near(self, other: Pose, reach: float) -> bool:
         """`reach` is a share of the side."""
@@ -43,6 +44,7 @@ class Search:
 
 
 UPRIGHT = Search((0,), template_side=72, picture_side=640)
+DETAILED = Search((0,), template_side=216, picture_side=480)
 TURNED = Search(tuple(7.5 * step for step in range(-12, 13) if step), template_side=48, picture_side=256)
 
 
@@ -97,7 +99,8 @@ class Locator:
             limits = np.array([1, 1, 2 / length, 2 / length]) * 1.5
             right, below, growth, turn = np.clip(-np.array(change) / gain, -limits, limits).tolist()
             dx, dy = _axes(pose.degrees) @ (right, below) * pose.side / length
-            pose = Pose(pose.x + dx, pose.y + dy, pose.side * (1 + growth), pose.degrees + math.degrees(turn))
+            side, degrees = pose.side * (1 + growth), pose.degrees + math.degrees(turn)
+            pose = replace(pose, x=pose.x + dx, y=pose.y + dy, side=side, degrees=degrees)
             if max(abs(right), abs(below), abs(growth) * length / 2, abs(turn) * length / 2) < 0.05:
                 break
         agreement = (seen * sharp).sum(axis=2)
@@ -109,7 +112,7 @@ class Locator:
             return []
         found = matches(features, template, 1 / factor, limit)
         centres = [(one.placement.moved(template.shape[1] / 2, len(template) / 2), one.score) for one in found]
-        return [Pose(centre.x, centre.y, length / factor, degrees, score) for centre, score in centres]
+        return [Pose(centre.x, centre.y, length / factor, degrees, score, length) for centre, score in centres]
 
     def _features(self, length: int, degrees: float) -> np.ndarray:
         """What its edges look like on both a dark and a light ground."""
