@@ -30,6 +30,7 @@ _MOST_HINTS = 4
 _MOST_OF_THEM = 0.6  # with a smaller share of the pictures lined up, other sizes of the mark are searched
 _CANVAS_PIXELS = 2_000_000
 _SAMPLE_PIXELS, _FEWEST_SAMPLES = 4_000_000, 20
+_LEAST_AGREEMENT = 0.25  # of that at the best edge
 _FREE_ROUNDS, _SUPPORTED_ROUNDS = 3, 3
 
 
@@ -108,9 +109,17 @@ def _rendition(
     chosen = list(placements.items())[: max(_FEWEST_SAMPLES, _SAMPLE_PIXELS // math.prod(canvas.shape))]
     samples = [_Sample(*canvas.crop(read_whole(index), canvas.placed(place))[:2]) for index, place in chosen]
     template = _align(samples, canvas)
-    layer = _estimate(samples, canvas)
+    layer = _without_strays(_estimate(samples, canvas), template)
     leftover = np.median([refined(sample.pixels, sample.placement, layer)[1] for sample in samples[:_FEWEST_OF_A_SIZE]])
     return Rendition(canvas, layer, template, len(samples), float(leftover))
+
+
+def _without_strays(layer: Layer, edges: np.ndarray) -> Layer:
+    """Without the separate parts on whose `edges` the pictures hardly agree. Those came from the photos."""
+    agreement = cv2.blur(np.square(edges).sum(axis=2), (5, 5))
+    count, parts = cv2.connectedComponents((np.abs(layer).max(axis=2) > 0).view(np.uint8))
+    is_shared = np.bincount(parts[agreement >= _LEAST_AGREEMENT * agreement.max()], minlength=count) > 0
+    return layer * is_shared[parts.astype(np.intp)][..., None]
 
 
 def _canvas_for(scales: list[float], height: int, width: int) -> Canvas:
