@@ -41,10 +41,8 @@ def benchmark(root: str, weights: str | None, detector_weights: str | None, coun
         return mock.patch(f"watermark_lab.removal.{name}", stand_in)
 
     without = {
-        "second pass": mock.patch.object(remover, "model", replace(remover.model, passes=1)),
         "guide": mock.patch.object(remover, "model", replace(remover.model, guided=False)),
         "tile voting": skipping("prediction.agreed", lambda matte, _: matte),
-        "stray rejection": skipping("inference.stray_changes", lambda changed, _: np.zeros_like(changed)),
         "flat ground": skipping("inference.flat_ground", lambda _, __, changed: (0, np.zeros_like(changed))),
         "texture": skipping("inference.add_texture", lambda *_: None),
     }

@@ -5,7 +5,7 @@ from skimage import data
 
 from watermark_lab.removal.flat_ground import flat_ground
 from watermark_lab.removal.opacity import is_guess
-from watermark_lab.removal.prediction import changed_between, stray_changes
+from watermark_lab.removal.prediction import changed_between
 from watermark_lab.removal.texture import add_texture
 
 
@@ -62,12 +62,6 @@ def test_a_flat_fill_stays_flat_wherever_it_lies(seed):
     pixels = np.full((*rng.integers(8, 120, 2), 3), 200, np.uint8)
     add_texture(pixels, cv2.resize(rng.random((3, 3)), pixels.shape[1::-1]) > 0.4)
     assert (pixels == 200).all()
-
-
-def test_only_changes_apart_from_every_box_are_stray():
-    changed = np.zeros((60, 200), bool)
-    changed[20:30, 10:60] = changed[20:30, 66:80] = changed[20:30, 150:160] = True
-    assert np.flatnonzero(stray_changes(changed, np.array([[10, 20, 50, 30]]))[25]).tolist() == [*range(150, 160)]
 
 
 @pytest.mark.parametrize(("opaque", "guess"), [(0, False), (2, False), (30, True)])

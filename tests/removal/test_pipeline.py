@@ -72,22 +72,6 @@ def test_a_large_picture_keeps_its_fine_detail():
     assert result.matte[800, 1000] == pytest.approx(128, abs=1) and not result.guessed
 
 
-@pytest.mark.parametrize(("thickness", "change"), [(30, 20), (150, 10)])
-def test_a_network_that_asks_for_two_passes_gets_them_on_thin_marks(thickness, change):
-    network, photo = Darken(), np.full((300, 300, 3), 200, np.uint8)
-    network.passes = 2
-    result = Remover(network).restore(photo, np.array([[50, 50, 250, 50 + thickness]]))
-    assert result.pixels[60, 150, 0] == 200 - change
-    assert result.matte[60, 150] == pytest.approx(change, abs=0.5)
-
-
-def test_a_speck_beside_the_box_is_left_alone():
-    photo = np.zeros((300, 300, 3), np.uint8)
-    photo[100:200, 100:200] = photo[80:83, 80:83] = 128
-    restored = Remover(KnownMark()).restore(photo, np.array([[100, 100, 200, 200]])).pixels
-    assert (restored[150, 150, 0], restored[81, 81, 0]) == (1, 128)
-
-
 def test_a_mask_over_a_mark_that_the_network_cannot_see_is_filled():
     clean = data.coffee() // 4
     marked, mask = clean.copy(), np.zeros(clean.shape[:2], bool)

@@ -15,14 +15,13 @@ from watermark_lab.removal.flat_ground import flat_ground
 from watermark_lab.removal.network import MattingNetwork, RemovalModel
 from watermark_lab.removal.opacity import OPAQUE, is_guess
 from watermark_lab.removal.patches import PAPER_ENLARGEMENT, grouped, is_tiled
-from watermark_lab.removal.prediction import Prediction, changed_between, predict, stray_changes
+from watermark_lab.removal.prediction import Prediction, changed_between, predict
 from watermark_lab.removal.texture import add_texture
 
 # Networks train on pictures up to about this size. In larger ones, a mark is shrunk until it is _MARK_SIDE thick.
 _PICTURE_SIDE = 640
 _MARK_SIDE = 72
 _LARGEST_PATCH = 1_500_000  # pixels that a network is given at once
-_THICKEST_REPEATED = 100  # on validation, another pass over a thicker mark harms the scene as much as it helps
 
 
 @dataclass
@@ -54,16 +53,10 @@ class Remover:
         return grouped(boxes, size, self.enlarge, self.model.margin / _least_scale(size))
 
     def _predict(self, pixels: np.ndarray, boxes: np.ndarray, tiled: bool, guided: bool) -> Prediction:
-        guide = boxes if guided and not tiled else None
-        found = predict(self.model, pixels, guide, tiled)
-        found = found.sparing(stray_changes(changed_between(pixels, found.pixels), boxes), pixels)
-        changed = changed_between(pixels, found.pixels)
-        for _ in range(1, self.model.passes if _thinnest(boxes) <= _THICKEST_REPEATED else 1):
-            # What the first pass left stays so, or each pass would eat further into the scene.
-            found = found.followed_by(predict(self.model, found.pixels, guide).sparing(~changed, pixels))
+        found = predict(self.model, pixels, boxes if guided and not tiled else None, tiled)
         if isinstance(self.model.network, MattingNetwork):  # Only a matte says which pixels are the mark's.
             add_texture(found.pixels, found.alpha > OPAQUE)
-            colour, flat = flat_ground(pixels, found.pixels, changed)
+            colour, flat = flat_ground(pixels, found.pixels, changed_between(pixels, found.pixels))
             found.pixels[flat], found.contrast[flat] = colour, 0
         return found
 

@@ -14,7 +14,6 @@ class RemovalModel:
     network: nn.Module
     size_multiple: int = 32  # inputs are padded to a multiple of this, which allows five halvings
     margin: int = 0  # pixels that it needs to see around a box
-    passes: int = 1  # how often it is run over a thin mark
     guided: bool = False  # its `forward` takes `guide`, which says where the box is; see guide.py
 
     @classmethod

@@ -11,24 +11,15 @@ from watermark_lab.removal.guide import box_guide
 from watermark_lab.removal.network import MattingNetwork, RemovalModel
 from watermark_lab.removal.repeats import agreed
 
-_JOINING_GAP = 11  # wider than the space between letters, so that a box that is too short loses nothing
-
 
 class Prediction(NamedTuple):
     pixels: np.ndarray
     alpha: np.ndarray
     contrast: np.ndarray  # by how much the restoration raised local contrast
 
-    def sparing(self, spared: np.ndarray, original: np.ndarray) -> "Prediction":
-        pixels = np.where(spared[..., None], original, self.pixels)
-        return Prediction(pixels, self.alpha * ~spared, np.where(spared, 1, self.contrast))
-
-    def followed_by(self, more: "Prediction") -> "Prediction":
-        return Prediction(more.pixels, self.alpha + more.alpha * (1 - self.alpha), self.contrast * more.contrast)
-
 
 def predict(model: RemovalModel, pixels: np.ndarray, boxes: np.ndarray | None, tiled: bool = False) -> Prediction:
-    """One pass. `boxes` guide a network that takes a guide."""
+    """`boxes` guide a network that takes a guide."""
     height, width = pixels.shape[:2]
     with inference(model.network) as device:
         image = pad_to_multiple(to_tensor(pixels, device), model.size_multiple)
@@ -49,12 +40,3 @@ def predict(model: RemovalModel, pixels: np.ndarray, boxes: np.ndarray | None, t
 
 def changed_between(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return cv2.inRange(before, after, after) == 0
-
-
-def stray_changes(changed: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """Changed areas that are not joined to any box: there the network took part of the scene for a mark."""
-    count, areas = cv2.connectedComponents(cv2.dilate(changed.view(np.uint8), np.ones((_JOINING_GAP,) * 2)))
-    stray = np.ones(count, bool)
-    for x0, y0, x1, y1 in boxes.clip(min=0).astype(int):
-        stray[areas[y0 : y1 + 1, x0 : x1 + 1].astype(np.intp)] = False
-    return stray.take(areas.astype(np.intp)) & changed

@@ -81,7 +81,7 @@ def _metadata(network: nn.Module, task: str) -> dict[str, float]:
         return {name: float(getattr(network, name)) for name in names}
     if task == "removal":
         model = RemovalModel.of(network)
-        return {"size_multiple": model.size_multiple, "margin": model.margin, "passes": model.passes}
+        return {"size_multiple": model.size_multiple, "margin": model.margin}
     reader = as_retrieval_network(network)
     side = 4 * reader.size_multiple
     with torch.no_grad():

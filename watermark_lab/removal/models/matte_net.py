@@ -33,7 +33,6 @@ class _Matte(NamedTuple):
 class MatteNet(nn.Module):
     size_multiple = 16
     margin = 24  # pixels that it needs to see around a box
-    passes = 2  # a shadow or an outline that the first pass leaves is a mark of its own to the second
 
     def __init__(
         self, pretrained: bool, width: int = 32, refine: bool = False, guided: bool = False, detail: bool = False
