@@ -11,7 +11,6 @@ from torch import Tensor
 from watermark_lab.datasets.mixed import MixedSource
 from watermark_lab.detection.calibration import calibrate
 from watermark_lab.detection.models.mark_net import MarkNet
-from watermark_lab.errors import InputError
 from watermark_lab.files import write_text
 from watermark_lab.nn.stored import INT8_FILE, SHIPPED
 from watermark_lab.nn.weights import Spec, build_network, read_weights, save_weights
@@ -44,10 +43,10 @@ def ship(folder: Path, destination: Path = SHIPPED) -> None:
 
 
 def _calibrated(spec: Spec, state: dict[str, Tensor], data: dict[str, Any]) -> dict[str, Tensor]:
-    """The detector's buffers that calibration sets."""
+    """The detector's buffers that calibration sets. One that trained on other data keeps its validation's threshold."""
     network, source = build_network("detection", spec, download=False), instantiate(data, _convert_="all")
     if not (isinstance(network, MarkNet) and isinstance(source, MixedSource)):
-        raise InputError("a detector is calibrated on the set that it was trained on, which must be data=mixed")
+        return {}
     network.load_state_dict(state)
     print(calibrate(network, source))
     return dict(network.named_buffers(recurse=False))
