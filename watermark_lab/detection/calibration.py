@@ -17,6 +17,7 @@ from watermark_lab.images import read_rgb
 
 # The shares of clean pictures that may be flagged, and that `remove` may work on.
 FALSE_ALARMS, FALSE_REMOVALS = 0.02, 0.01
+_MOST_IN_A_FOLDER = 0.05  # so that easy folders cannot hide the false alarms on a hard one
 _LEAST_PICTURES = 150  # In a smaller folder, one picture would set the threshold.
 
 
@@ -27,10 +28,7 @@ class Calibration(NamedTuple):
 
 
 def calibrate(network: MarkNet, source: MixedSource) -> Calibration:
-    """In place, by Platt scaling (Platt, 1999) on as many marked pictures as clean ones.
-
-    The thresholds hold for each folder on its own, so that easy pages cannot hide false alarms on photos.
-    """
+    """In place, by Platt scaling (Platt, 1999) on as many marked pictures as clean ones."""
     detector = Detector(network.eval())
 
     def scores(pictures: Iterable[np.ndarray]) -> np.ndarray:
@@ -43,8 +41,14 @@ def calibrate(network: MarkNet, source: MixedSource) -> Calibration:
 
     held_out = {name: splits["val"] + splits["test"] for name, splits in source.paths.items()}
     clean = {name: scores(map(read_rgb, paths)) for name, paths in held_out.items()}
-    groups = [own for own in clean.values() if len(own) >= _LEAST_PICTURES] + [np.hstack(list(clean.values()))]
-    threshold, strict = (max(threshold_for(own, share) for own in groups) for share in (FALSE_ALARMS, FALSE_REMOVALS))
+    threshold, strict = thresholds(list(clean.values()))
     network.threshold.fill_(threshold)
     network.removal_threshold.fill_(strict)
     return Calibration(threshold, strict, {name: float(np.mean(own >= threshold)) for name, own in clean.items()})
+
+
+def thresholds(folders: list[np.ndarray]) -> tuple[float, float]:
+    """For flagging and for removal, from the scores of each folder's clean pictures."""
+    least = max((threshold_for(own, _MOST_IN_A_FOLDER) for own in folders if len(own) >= _LEAST_PICTURES), default=0)
+    flag, removal = (max(least, threshold_for(np.hstack(folders), share)) for share in (FALSE_ALARMS, FALSE_REMOVALS))
+    return flag, removal

@@ -1,8 +1,11 @@
-seed: 30
+seed: 16
 task:
   name: detection
+  module: watermark_lab.detection.module.DetectionModule
+  datamodule: watermark_lab.detection.datamodule.DetectionDataModule
   data_packages:
-  - watermark_lab.marks
+  - watermark_lab.datasets
+  - watermark_lab.detection
   monitor:
     metric: val/ap
     mode: max
@@ -13,102 +16,149 @@ task:
   - ap_at_iou
   - recall
   - false_alarms
-  default_steps: 7000
+  default_steps: 8000
+  default_samples: null
   iou_thresholds:
   - 0.4
   false_alarms: 0.02
   marks_per_photo:
     train:
-    - 0.16
-    - 0.06
-    - 0.04
-    - 0.04
+    - 0.3
+    - 0.2
     - 0.1
-    - 0.15
-    - 0.15
-    - 0.15
-    - 0.15
+    - 0.1
+    - 0.1
+    - 0.1
+    - 0.1
     test:
-    - 0.4
+    - 0.45
     - 0.5
-    - 0.1
+    - 0.05
   canvases:
-  - - 256
+  - - 384
     - 512
-  - - 379
-    - 331
-  - - 283
-    - 449
-  - - 337
-    - 380
-  - - 246
-    - 506
-  - - 360
-    - 350
+  - - 256
+    - 256
+  - - 448
+    - 448
+  - - 341
+    - 512
+  - - 512
+    - 339
   - - 299
-    - 427
-  - - 325
-    - 389
-  - - 268
-    - 480
-  - - 386
-    - 327
-  - - 303
-    - 416
+    - 398
+  - - 256
+    - 256
+  - - 510
+    - 382
+  - - 288
+    - 509
+  - - 363
+    - 363
+  - - 421
+    - 281
+  - - 512
+    - 512
+  - - 259
+    - 388
+  - - 512
+    - 239
+  mosaic: false
 model:
   family: mark_net
   pretrained: false
   width: 64
   working_side: 512
   judge: true
+  global_context: true
 data:
-  recipe:
-    _target_: watermark_lab.datasets.wild_recipe.WildRecipe
-    fonts: ???
-    logos: ???
-    restage: 0.6
-  _target_: watermark_lab.datasets.generated.GeneratedSource
-  sizes:
-    val: 60
-    test: 4
-  photos:
-    _target_: watermark_lab.datasets.backgrounds.folder_photos
-    root: ???
-    longest_side: 640
-    difficult: ???
+  _target_: watermark_lab.datasets.mixed.MixedSource
   root: ???
-  longest_side: 640
+  sizes:
+    val: 600
+    test: 300
+  restage: 0.25
   difficult: ???
+  reuse: 1
+  shares:
+    photos/everyday: 47
+    photos/street: 6
+    photos/garments: 6
+    photos/groceries: 1.5
+    products/staged: 14.5
+    products/packshots: 1
+    graphics/charts: 2.5
+    graphics/styled_charts: 4
+    graphics/pages: 7
+    graphics/manuals: 1
+    graphics/documents: 1.5
+    graphics/receipts: 2.5
+    graphics/dialogs: 2.5
+    graphics/maps: 1
+    graphics/drawings: 2
 optim:
-  method: muon
-  lr: 0.0005
-  betas:
-  - 0.9
-  - 0.99
+  lr: 0.0006
   weight_decay: 0.05
   schedule:
   - - 0
     - 0.02
-  - - 0.02
+  - - 0.015
     - 1
-  - - 0.2
+  - - 0.3
+    - 1
+  - - 1
+    - 0.01
+  method: muon
+  _target_: null
+  betas:
+  - 0.9
+  - 0.99
+scheduler:
+  _target_: watermark_lab.training.schedule.PiecewiseLinearLR
+  points:
+  - - 0
+    - 0.02
+  - - 0.015
+    - 1
+  - - 0.3
     - 1
   - - 1
     - 0.01
 loader:
-  batch_size: 5
+  batch_size: 8
   workers: auto
+  steps_per_epoch: 500
 trainer:
   accelerator: auto
   strategy: auto
   devices: 1
   num_nodes: 1
   precision: auto
-  max_steps: 30000
-  max_time: 00:01:58:00
-  val_check_interval: 30000
-  log_every_n_steps: 5
+  max_steps: null
+  max_epochs: null
+  max_time: 00:01:50:00
+  val_check_interval: 1500
+  log_every_n_steps: 20
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1
-weights: ???
+callbacks:
+  best_checkpoint:
+    _target_: pytorch_lightning.callbacks.ModelCheckpoint
+    filename: best
+    monitor: val/ap
+    mode: max
+    enable_version_counter: false
+  last_checkpoint:
+    _target_: watermark_lab.suite.interruptions.LastCheckpoint
+    seconds: 60
+  figures:
+    _target_: watermark_lab.suite.callbacks.Figures
+  throughput:
+    _target_: watermark_lab.suite.callbacks.Throughput
+  freeze:
+    _target_: watermark_lab.training.freezing.Freeze
+    modules:
+    - network.encoder.layer1
+    batch_statistics: true
+weights: shipped
 compile: false
