@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from skimage import data
 
+from watermark_lab.datasets.wild_recipe import through_jpeg
 from watermark_lab.removal.flat_ground import flat_ground
 from watermark_lab.removal.opacity import is_guess
 from watermark_lab.removal.prediction import changed_between
@@ -26,6 +27,15 @@ def test_a_flat_ground_comes_back_exactly(colour, thickness):
     clean, mark = np.full((160, 240, 3), colour, np.uint8), np.zeros((160, 240), bool)
     mark[40 : 40 + thickness, 30:200] = True
     assert np.array_equal(flattened(*with_ghost(clean, mark)), clean)
+
+
+@pytest.mark.parametrize("quality", [60, 75, 90])
+def test_the_colour_that_a_jpeg_smears_around_a_mark_goes_with_it(quality):
+    picture = np.full((96, 208, 3), 255, np.uint8)
+    cv2.putText(picture, "Tulvane", (30, 58), cv2.FONT_HERSHEY_SIMPLEX, 1.1, (235, 20, 40), 4)
+    before, strokes = through_jpeg(picture, quality), cv2.erode(picture[..., 1], np.ones((3, 3))) < 255
+    after = np.where(strokes[..., None], np.uint8([255, 245, 245]), before)
+    assert (255 - flattened(before, after)).mean() < 0.1 * (255 - after).mean()
 
 
 def test_writing_under_the_mark_and_a_pale_line_through_it_stay():
