@@ -40,8 +40,10 @@ def benchmark(root: str) -> None:
     detection, removal = (read(f"experiments/release_{task}")["task"] for task in ("detection", "removal"))
     for reuse in (1, 4):
         common = {"source": MixedSource(root, mixed["shares"], {}, mixed["restage"], reuse=reuse), "batch_size": BATCH}
-        pictures = DetectionDataModule(**common, **{key: detection[key] for key in CANVAS_KEYS})
-        crops = RemovalDataModule(**common, crop=removal["crop"], large_crop=removal["large_crop"])
+        pictures = DetectionDataModule(**common, working_side=512, **{key: detection[key] for key in CANVAS_KEYS})
+        crops = RemovalDataModule(
+            **common, enlarge=1.5, crops_per_photo=4, crop=removal["crop"], large_crop=removal["large_crop"]
+        )
         rows.append((reuse, speed(pictures), speed(crops)))
     show(rows, "data.reuse", "detection", "removal")
 
