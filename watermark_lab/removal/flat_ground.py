@@ -41,7 +41,7 @@ def flat_ground(before: np.ndarray, after: np.ndarray, changed: np.ndarray) -> t
 def _areas_holding(evidence: np.ndarray, where: np.ndarray) -> np.ndarray:
     """The connected areas of `where` with enough pixels of `evidence`, so that a pale line counts up to the mark."""
     count, areas = cv2.connectedComponents(where.view(np.uint8))
-    return (np.bincount(areas[where & evidence], minlength=count) >= _LEAST_PIXELS)[areas]
+    return (np.bincount(areas[where & evidence], minlength=count) >= _LEAST_PIXELS)[areas.astype(np.intp)]
 
 
 def _distance(pixels: np.ndarray, colour: np.ndarray) -> np.ndarray:
