@@ -27,6 +27,7 @@ from watermark_lab.tools.records import Record, file_record
 
 Value = TypeVar("Value")
 
+HINT_SCORE = 0.05  # A weak box still makes a good start for a search, since a wrong one only costs time.
 GROUP_SIZE = 32
 
 _MOST_READERS = 8  # threads; more would only wait for the interpreter

@@ -18,7 +18,7 @@ from watermark_lab.images import AnyPicture, Picture, PictureSource, as_source
 from watermark_lab.nn.weights import load_network
 from watermark_lab.removal.inference import Remover, Restoration
 from watermark_lab.removal.masked import restore_masked
-from watermark_lab.tools.detect import Detection, detect_page, load_detector
+from watermark_lab.tools.detect import HINT_SCORE, Detection, detect_page, load_detector
 from watermark_lab.tools.masks import Masks, Region, masks_from, masks_of
 from watermark_lab.tools.pictures import Edited, EditedPage, Pictures, one_or_all
 
@@ -31,8 +31,6 @@ UNSURE = "it may be marked, but that is too doubtful to change it; if it is, giv
 NOTHING_REMOVED = "nothing was found to remove"
 STILL_SEEN = "a mark is still seen"
 OTHER_MARK = "the given mark was not found, but the picture seems to be marked"
-
-_HINT_SCORE = 0.05  # a wrong box only costs time
 
 
 @dataclass
@@ -256,7 +254,7 @@ class RemovalPipeline:
         )
 
     def _remove_known(self, picture: Picture, mark: KnownMark) -> PageRemoval:
-        found = detect_page(self.detector, picture.source, _HINT_SCORE)
+        found = detect_page(self.detector, picture.source, HINT_SCORE)
         # A pair's colours were measured in a picture, and need no converting.
         profile = None if self._kind == "pair" else picture.decoded.info.get("icc_profile")
         if unblended := mark.unblend(picture.rgb(), found.boxes, profile):

@@ -22,9 +22,8 @@ from watermark_lab.removal.same_mark import (
     learn_shared_mark,
 )
 from watermark_lab.removal.same_mark.bars import without_bars
-from watermark_lab.tools.detect import detect_page
+from watermark_lab.tools.detect import HINT_SCORE, detect_page
 
-_HINT_SCORE = 0.05  # a weak box still makes a good start, since a wrong one only costs time
 _EXACT_LEFTOVER = 0.1  # A mark that fits this well is real, even if many pictures lack it.
 _WHOLE_SHARE = 0.8  # of a box's length
 _PICTURES_CHECKED = 7
@@ -41,7 +40,7 @@ def estimate_shared_mark(
             preview = Preview(without_bars(read_rgb(source, PREVIEW_SIDE)), upright_size(source))
         except InputError:
             continue  # it is named when its turn comes to be restored
-        found = detect_page(detector, preview.pixels, _HINT_SCORE)
+        found = detect_page(detector, preview.pixels, HINT_SCORE)
         if len(found.boxes):
             boxes.append((found.score, len(sources), found.boxes[0] * preview.size[0] / preview.pixels.shape[1]))
         sources.append(source)
