@@ -7,9 +7,14 @@ from pathlib import Path
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "/dev/dri")  # NVIDIA, AMD, WSL, and Intel among others
 
 
+def allowed_cores() -> int:
+    """Those that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def usable_cores() -> int:
     """Those of this process, or fewer by `OMP_NUM_THREADS`, which Ray and Spark set for each worker."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = allowed_cores()
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return min(cores, int(limit) or cores) if limit.isdecimal() else cores
 

@@ -14,6 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from watermark_lab.errors import InputError
+from watermark_lab.nn.host import allowed_cores
 from watermark_lab.suite.checks import Config
 
 _GPUS_ON_NODE = "WATERMARK_LAB_GPUS_ON_NODE"
@@ -55,7 +56,7 @@ def check_launcher(trainer: Config, launcher: Mapping[str, Any]) -> None:
 
 def cpus_per_rank(visible_gpus: int) -> int:
     """What SLURM gave this task, or else one GPU's share of the CPUs that this process may use."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cpus = allowed_cores()
     cpus = min(cpus, int(os.environ.get("SLURM_CPUS_PER_TASK", cpus)))
     return cpus if slurm_tasks() else max(cpus // max(int(os.environ.get(_GPUS_ON_NODE, visible_gpus)), 1), 1)
 
