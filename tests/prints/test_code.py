@@ -1,4 +1,3 @@
-import hashlib
 import json
 from pathlib import Path
 
@@ -9,7 +8,10 @@ from hypothesis import strategies as st
 
 from watermark_lab import InputError
 from watermark_lab.prints import code
+from watermark_lab.prints.decoding import decode
 from watermark_lab.prints.paper_layout import as_matrix, as_rows
+
+from . import specification
 
 GOLDEN = json.loads(Path(__file__).with_name("golden_codes.json").read_text(encoding="utf-8"))
 
@@ -18,36 +20,12 @@ def soft_bits_of(bits):
     return np.where(bits, 0.9, -0.9)
 
 
-def encode_by_the_specification(text, size, capacity):
-    """docs/code-format.md, step by step and without the package."""
-
-    def stream(purpose, length):
-        return hashlib.shake_128(f"bumpcode/{size}/{purpose}".encode()).digest(length)
-
-    def shuffle(purpose, count):
-        keys = stream(purpose, 4 * count)
-        return sorted(range(count), key=lambda i: (keys[4 * i : 4 * i + 4], i))
-
-    body = b"\x01" + text.encode().ljust(capacity, b"\xff")
-    message = [byte >> shift & 1 for byte in body + hashlib.sha256(body).digest()[:6] for shift in range(7, -1, -1)]
-    k, n = len(message), size * size
-    parity = [0] * (n - k)
-    for e, source in enumerate(i for turn in range(5) for i in shuffle(f"repeat{turn}", k)):
-        parity[e * (n - k) // (5 * k)] ^= message[source]
-    for j in range(1, n - k):
-        parity[j] ^= parity[j - 1]
-    cells = [byte & 1 for byte in stream("whitening", n)]
-    for cell, bit in zip(shuffle("cells", n), message + parity, strict=True):
-        cells[cell] ^= bit
-    return ["".join(map(str, cells[row * size : (row + 1) * size])) for row in range(size)]
-
-
 @pytest.mark.parametrize("vector", GOLDEN, ids=lambda vector: str(len(vector["rows"])))
 def test_golden_codes_never_change(vector):
     text, rows = vector["text"], vector["rows"]
     assert as_rows(code.encode(text)) == rows
-    assert code.decode(soft_bits_of(as_matrix(rows))) == text
-    assert encode_by_the_specification(text, len(rows), vector["capacity"]) == rows
+    assert decode(soft_bits_of(as_matrix(rows))).text == text
+    assert specification.version_1(text, len(rows), vector["capacity"]) == rows
 
 
 def test_every_size_has_a_golden_code():
@@ -55,8 +33,8 @@ def test_every_size_has_a_golden_code():
 
 
 def test_the_specification_shows_a_golden_code():
-    specification = (Path(__file__).parents[2] / "docs/code-format.md").read_text(encoding="utf-8")
-    assert "\n".join(GOLDEN[2]["rows"]) in specification
+    page = (Path(__file__).parents[2] / "docs/code-format.md").read_text(encoding="utf-8")
+    assert "\n".join(GOLDEN[2]["rows"]) in page
 
 
 @settings(max_examples=60, deadline=None, derandomize=True, phases=[Phase.generate])
@@ -104,7 +82,7 @@ def test_noise_and_blanks_give_no_text():
 
 def test_the_parity_score_singles_out_the_upright_grid():
     soft_bits = soft_bits_of(code.encode("which way up"))
-    scores = code.parity_score(np.stack([np.rot90(soft_bits, turns) for turns in range(4)]))
+    scores = code.structure(22).parity_score(np.stack([np.rot90(soft_bits, turns) for turns in range(4)]))
     assert scores[0] > 15
     assert np.abs(scores[1:]).max() < 4
 

@@ -42,7 +42,7 @@ def density_of(points):
 def texts_in(points):
     density = density_of(points)
     found = (decode_text(Grid.sample(density, lattice)) for lattice in find_lattices(density.peaks()[:, :2]))
-    return sorted({result[0] for result in found if result})
+    return sorted({result[0].text for result in found if result})
 
 
 def strays(rng, count):

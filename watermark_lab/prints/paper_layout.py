@@ -32,8 +32,8 @@ def landmark_dots(reach: float, spacing: float) -> list[np.ndarray]:
 
 
 def bump_offsets(bits: np.ndarray) -> np.ndarray:
-    """The set cells of a square matrix as (right, down) from its middle, in cells."""
-    return np.argwhere(bits)[:, ::-1] - (len(bits) - 1) / 2
+    """The set cells of a matrix as (right, down) from its middle, in cells."""
+    return (np.argwhere(bits) - (np.array(bits.shape) - 1) / 2)[:, ::-1]
 
 
 def as_rows(bits: np.ndarray) -> list[str]:

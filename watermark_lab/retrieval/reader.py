@@ -12,7 +12,6 @@ from torch import nn
 
 from watermark_lab.errors import InputError
 from watermark_lab.images import PictureSource, read_rgb
-from watermark_lab.prints import code
 from watermark_lab.prints.paper_layout import as_rows
 from watermark_lab.retrieval.density import predict
 from watermark_lab.retrieval.grids import CELL_THRESHOLD, Grid
@@ -41,8 +40,8 @@ def read_text(network: nn.Module, source: PictureSource) -> Reading:
     search = MultiScaleSearch(network, source, lambda crop: find_lattices(crop.bumps[:, :2]))
     for crop, lattice in search:
         if found := decode_text(Grid.sample(crop.density, lattice)):
-            text, grid = found
-            return Reading(search.bumps(crop), text, as_rows(code.encode(text, len(grid.values))), grid.pixels)
+            decoded, grid = found
+            return Reading(search.bumps(crop), decoded.text, as_rows(decoded.bits), grid.pixels)
     return Reading(search.bumps(), advice=search.advice("a plate with coloured corners needs --layout paper"))
 
 
