@@ -1,6 +1,6 @@
 """The printed code's error correction, the reader on simulated photos, and its speed.
 
-python benchmarks/prints.py [--count N] [--photos FOLDER] [--paper-weights JOB_FOLDER]
+python benchmarks/prints.py [--count N] [--photos FOLDER] [--paper-weights JOB_FOLDER] [--batch MESH...]
 
 Times are CPU time. Set OMP_NUM_THREADS=1 for figures per core.
 """
@@ -14,7 +14,7 @@ from typing import Any
 import cv2
 import numpy as np
 from baselines import SERIAL
-from measuring import cpu_time, show
+from measuring import COMMAND, cpu_time, scratch, show, usage
 from PIL import Image
 
 from watermark_lab import read
@@ -83,15 +83,30 @@ def reading_speed(folder: Path, layout: str, paper_weights: Path | None) -> Rows
             yield "Zhang et al.'s method at full size", f"{paper * 1000:.0f} ms: {paper / ours:.1f} × ours"
 
 
+def batch_speed(mesh: Path) -> Rows:
+    """The whole command, for one part and for 50."""
+    with scratch() as folder:
+        (serials := folder / "serials.csv").write_text("text\n" + "\n".join(f"{481 + row:06}" for row in range(50)))
+        command = [*COMMAND, "emboss", mesh, "--out"]
+        one = usage(*command, folder / mesh.name, "--text", "000481").seconds
+        yield f"{mesh.name}: one part", f"{one:.1f} s"
+        for name, out in {"files": "parts", "one 3MF": "arranged.3mf"}.items():
+            seconds = usage(*command, folder / out, "--csv", serials).seconds
+            yield f"{mesh.name}: 50 as {name}", f"{seconds:.1f} s: {seconds / one:.1f} × one"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--count", type=int, default=50, help="simulated photos in each row")
     parser.add_argument("--photos", type=Path, help="only time the reader, on these photos of codes")
     parser.add_argument("--layout", choices=["text", "paper"], default="text", help="of those photos")
     parser.add_argument("--paper-weights", type=Path, help="a cnn_3dw job, to time Zhang et al.'s method too")
+    parser.add_argument("--batch", type=Path, nargs="+", metavar="MESH", help="only time emboss --csv, on these")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    if args.photos:
+    if args.batch:
+        parts = [batch_speed(mesh) for mesh in args.batch]
+    elif args.photos:
         parts = [reading_speed(args.photos, args.layout, args.paper_weights)]
     else:
         parts = [error_correction(10 * args.count), simulated_codes(args.count), simulated_dots(args.count)]

@@ -1,13 +1,19 @@
 """Writing tables in which a user's names stay text."""
 
-import re
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-import pandas as pd
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from watermark_lab.files import write_text
 from watermark_lab.terminal import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMULA = re.compile(r"\s*[=+@-]")
 _NUMBER = re.compile(r"[+-]?\d*\.?\d+(e[+-]?\d+)?")
@@ -23,6 +29,12 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     write_text(path, table.map(_as_text).rename(index=_as_text, columns=_as_text).to_csv())
 
 
+def as_csv(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
+
+
 def write_for_print(stem: Path, table: pd.DataFrame) -> str:
     """Writes the columns of a table of texts as Markdown and as LaTeX (booktabs), and returns the Markdown."""
     table = table.map(printable).rename(columns=printable)
@@ -36,7 +48,8 @@ def write_for_print(stem: Path, table: pd.DataFrame) -> str:
 
 
 def rounded(table: pd.DataFrame, digits: int = 4) -> pd.DataFrame:
-    return table.map(lambda x: "–" if pd.isna(x) else f"{x:.0f}" if abs(x) >= 10**digits else f"{x:.{digits}g}")
+    shown = table.map(lambda x: f"{x:.0f}" if abs(x) >= 10**digits else f"{x:.{digits}g}", na_action="ignore")
+    return shown.astype(object).where(table.notna(), "–")
 
 
 def _as_text(cell: Any) -> Any:

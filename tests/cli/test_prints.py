@@ -18,7 +18,7 @@ def call(tmp_path, monkeypatch):
 
 
 def test_emboss_then_read_a_folder(call, tmp_path):
-    made = json.loads(call("emboss --out parts/tag.3mf --text SN-1 --json").stdout)
+    made = json.loads(call("emboss --out parts/tag.3mf --text SN-2027-000481 --json").stdout)
     assert made.keys() >= {"path", "centre", "normal", "size_mm", "pitch_mm", "capacity_bytes", "text"}
     Image.new("RGB", (64, 64), "green").save(tmp_path / "parts/blank.png")
     (tmp_path / "parts/cut.jpg").write_bytes(b"\xff\xd8\xff")
@@ -28,7 +28,7 @@ def test_emboss_then_read_a_folder(call, tmp_path):
     assert done.exit_code == 1
     assert (blank["text"], blank["bits"], blank["bumps"]) == (None, None, [])
     assert cut.keys() == {"path", "error"}
-    assert (tag["text"], tag["bits"]) == ("SN-1", made["bits"])
+    assert (tag["text"], tag["bits"]) == ("SN-2027-000481", made["bits"])
     drawing = np.array(Image.open(tmp_path / "seen/tag.3mf.jpg"))
     assert (drawing[..., 1] > drawing[..., 0] + 60.0).sum() > 1000  # green rings
 
@@ -61,7 +61,7 @@ def test_a_wrong_call_writes_nothing(call, tmp_path, line, cause):
 )
 def test_a_mesh_that_fails_gets_its_line_of_json(call, tmp_path, name, cause):
     (tmp_path / "a.3mf").write_text("no zip")
-    trimesh.creation.box([20, 20, 20]).export(tmp_path / "a.stl")
+    trimesh.creation.box([16, 16, 16]).export(tmp_path / "a.stl")
     done = call(f"emboss {name} --out out.stl --text a --json")
     line = json.loads(done.stdout)
     assert (done.exit_code, line.keys(), line["path"]) == (1, {"path", "error"}, name)
@@ -74,6 +74,7 @@ def test_emboss_says_what_another_format_loses(call, tmp_path):
     (tmp_path / "a.obj").write_text("o lid\n" + trimesh.creation.box([40, 40, 2]).export(file_type="obj"))
     done = call("emboss a.obj --out a.stl --text a")
     assert done.exit_code == 0
+    assert "at a pitch of 2 mm" in done.stdout and "largest pitch for a 0.4 mm nozzle" in done.stdout
     assert "a.stl: not kept in another format: object names" in done.stderr
 
 

@@ -79,7 +79,7 @@ def prusa_project(project):
 def test_a_prusa_project_keeps_its_volumes_and_layer_heights(prusa_project):
     done = mark(prusa_project)
     after = members(done.path)
-    assert done.centre[0] > 10 + 44 + 17 and done.centre[2] == 2
+    assert done.centre[0] > 10 + 44 + 12 and done.centre[2] == 2
     *_, marked = (each for each in find(after[MODEL], "object") if each.find("{*}mesh") is not None)
     entries = {each.get("id"): each for each in find(after[PRUSA], "object")}
     assert [each.get("instances_count") for each in entries.values()] == ["1", "1"]
@@ -166,7 +166,7 @@ def test_a_bambu_instance_becomes_an_object_on_the_same_plate(project):
 
 def test_the_code_stays_above_the_bed_of_a_project(project):
     source = project(model(obj(1, mesh([[0, 0, -45], [2, 40, 40]]))), {BAMBU: config("")})
-    assert mark(source).centre[2] >= 17
+    assert mark(source).centre[2] >= 12
 
 
 def test_another_format_gets_what_prints_and_names_the_rest(project):

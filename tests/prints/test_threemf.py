@@ -101,7 +101,7 @@ def test_neighbours_on_the_bed_do_not_hide_a_wall(project):
 
 def test_a_code_does_not_span_two_objects(project):
     with pytest.raises(InputError, match="no room"):
-        mark(project(model(obj(1, mesh([[0, 0, 0], [20, 40, 2]])), use("item", 1) + use("item", 1, x=20))))
+        mark(project(model(obj(1, mesh([[0, 0, 0], [9, 40, 2]])), use("item", 1) + use("item", 1, x=9))))
 
 
 def test_an_unused_member_is_never_unpacked(project, monkeypatch):

@@ -13,10 +13,14 @@ from trimesh.transformations import rotation_matrix, translation_matrix
 
 from watermark_lab import InputError, emboss
 from watermark_lab.prints import code, embossing
+from watermark_lab.prints.bumps import attach
 from watermark_lab.prints.meshes import Part, open_mesh
 from watermark_lab.prints.paper_layout import as_matrix, as_rows
 
-TEXT = "SN-2027-000481"
+from ..prints.feeling import felt_bits
+from ..prints.ordinary_parts import slab
+
+TEXT = "sn-2027-000481"  # In small letters, it takes version 1.
 
 
 @pytest.fixture
@@ -35,20 +39,6 @@ def load_parts(path):
     return {part.name: part.placed() for part in open_mesh(path).parts}
 
 
-def slab(*extents):
-    return box(bounds=[[0, 0, 0], extents])
-
-
-def felt_bits(mesh, done, up, height=0.0):
-    """Which cells stick out of a flat face, felt with rays from outside."""
-    normal, size = np.array(done.normal), len(done.bits)
-    right = np.cross(up, normal)
-    row, column = (np.indices((size, size)).reshape(2, -1, 1) - (size - 1) / 2) * done.pitch_mm
-    starts = done.centre + column * right - row * np.array(up) + 5 * normal
-    hits, rays, _ = mesh.ray.intersects_location(starts, np.tile(-normal, (size * size, 1)), multiple_hits=False)
-    return ((hits[rays.argsort()] - done.centre) @ normal > height + 0.3).reshape(size, size)
-
-
 @pytest.mark.parametrize("suffix", [".stl", ".3mf", ".obj"])
 def test_a_part_stays_one_solid_in_place(mark, suffix):
     part = box(bounds=[[100, -30, 5], [170, 30, 15]])
@@ -57,7 +47,8 @@ def test_a_part_stays_one_solid_in_place(mark, suffix):
     assert marked.body_count == 1
     assert np.allclose(marked.bounds, part.bounds + np.array([[0, 0, 0], [0, 0, 0.76]]), atol=1e-4)
     assert (done.centre, done.normal, done.size_mm, done.capacity_bytes) == ([135, 0, 15], [0, 0, 1], 44, 16)
-    assert np.array_equal(felt_bits(marked, done, [0, 1, 0]), code.encode(TEXT))
+    assert done.up == [0, 1, 0]
+    assert np.array_equal(felt_bits(marked, done), code.encode(TEXT))
     added = marked.vertices[np.linalg.norm(marked.vertices[:, None] - part.vertices, axis=-1).min(1) > 1e-4]
     assert np.abs(added - done.centre).max() < 22
     assert Image.open(done.files[-1]).getpixel((360, 360))[2] < 60  # orange
@@ -71,8 +62,8 @@ def test_a_tag_with_sixteen_bytes_fits_fifty_millimetres(tmp_path):
 
 def test_a_wall_is_not_mirrored(mark):
     done, marked = mark(slab(8, 60, 60))
-    assert abs(done.normal[0]) == 1
-    assert np.array_equal(felt_bits(marked, done, [0, 0, 1]), code.encode(TEXT))
+    assert (abs(done.normal[0]), done.up) == (1, [0, 0, 1])
+    assert np.array_equal(felt_bits(marked, done), code.encode(TEXT))
 
 
 @settings(max_examples=8, deadline=None, derandomize=True, phases=[Phase.generate])
@@ -80,9 +71,9 @@ def test_a_wall_is_not_mirrored(mark):
 def test_the_code_keeps_clear_of_holes_and_edges(turn, hole, shift):
     pose = translation_matrix([shift, shift, 0]) @ rotation_matrix(np.radians(turn), [0, 0, 1])
     part = box([150, 54, 4]).difference(cylinder(1, 10, transform=translation_matrix([hole, 0, 0])))
-    marking = embossing.mark([Part("part", part.apply_transform(pose))], code.encode(TEXT), 2.0)
-    marked = marking.part.patched(marking.patch).mesh
-    x, y, z = trimesh.transform_points(marking.site.centre[None], np.linalg.inv(pose))[0]
+    marker = embossing.Marker.on([Part("part", part.apply_transform(pose))], [(22, 22)], [2.0])
+    marked = marker.part.placed_with(attach(marker.part, marker.bumps(code.encode(TEXT))))
+    x, y, z = trimesh.transform_points(marker.fit.site.centre[None], np.linalg.inv(pose))[0]
     assert abs(x - hole) > 23
     assert (abs(x) <= 52, abs(y) <= 4, z) == (True, True, pytest.approx(2))
     assert trimesh.Trimesh(marked.vertices.astype("f4"), marked.faces).is_volume
@@ -116,7 +107,7 @@ def test_parts_that_slicers_accept_are_marked(mark, defect):
     }[defect]
     done, marked = mark(trimesh.Trimesh(part.vertices, faces, process=False))
     assert done.normal == [0, 0, 1]
-    assert np.array_equal(felt_bits(marked, done, [0, 1, 0]), code.encode(TEXT))
+    assert np.array_equal(felt_bits(marked, done), code.encode(TEXT))
 
 
 def test_a_3mf_in_inches_keeps_its_parts_and_their_places(tmp_path):
@@ -140,20 +131,22 @@ def test_declared_units_are_converted(mark):
 @pytest.mark.parametrize(
     ("part", "options", "advice"),
     [
-        (slab(42, 42, 3), {}, r"up to 10 bytes would fit.*--pitch 1\.8"),
+        (slab(32, 32, 3), {}, r"up to 24 digits, 15 capitals or 10 other bytes would fit.*--pitch 1\.4"),
         (slab(3, 3, 0.25), {}, "--units inch"),
         (slab(0.08, 0.08, 0.01), {}, "--units m"),
         (slab(60, 60, 3), {"text": "x" * 97}, "holds 96"),
         (slab(60, 60, 3), {"text": 481}, "must be a string"),
         (slab(60, 60, 3), {"text": b"481"}, "must be a string"),
         (slab(60, 60, 3), {"pitch": "2"}, "--pitch must"),
+        (slab(60, 60, 3), {"nozzle": 40}, "--nozzle must"),
+        (slab(60, 60, 3), {"csv": "a.csv"}, "not both"),
         (slab(60, 60, 3), {"at": "123"}, "three numbers"),
         (slab(60, 60, 3), {"at": (30, 30, 0)}, "on the bed"),
         (slab(60, 60, 3), {"at": (30, 30, 50)}, "47.0 mm from the surface"),
         (slab(60, 60, 3), {"at": (5, 5, 3)}, "leave out --at"),
         (slab(60, 60, 3), {"pitch": float("nan")}, "--pitch must"),
         (slab(60, 60, 3).union(box(bounds=[[29, 0, 1], [31, 60, 3.4]])), {}, "no room"),
-        (trimesh.creation.cone(45, 100), {}, "no room"),  # only its base would do
+        (trimesh.creation.cone(22, 50), {}, "no room"),  # only its base would do
     ],
 )
 def test_a_refusal_says_what_to_do_and_writes_nothing(mark, tmp_path, part, options, advice):
@@ -186,7 +179,7 @@ def test_the_papers_plate_has_its_bits_and_clockwise_landmarks(tmp_path):
     done = emboss(out=tmp_path / "plate.3mf", layout="paper")
     parts = load_parts(done.path)
     assert all(part.is_volume for part in parts.values())
-    assert as_rows(felt_bits(parts["plate"], done, [0, 1, 0])) == done.bits
+    assert as_rows(felt_bits(parts["plate"], done)) == done.bits
     assert (tmp_path / "plate.bits.txt").read_text().split() == done.bits
     sides = [tuple(np.sign(dot.centroid - done.centre)[:2]) for dot in parts["landmarks"].split()]
     assert [sides.count(corner) for corner in [(-1, 1), (1, 1), (1, -1), (-1, -1)]] == [1, 2, 3, 4]
@@ -197,7 +190,7 @@ def test_the_plate_as_two_stls_from_a_bits_file(tmp_path):
     (tmp_path / "bits.csv").write_text("\r\n".join(",".join(row) for row in rows), encoding="utf-8-sig")
     done = emboss(out=tmp_path / "plate.stl", layout="paper", bits=tmp_path / "bits.csv")
     plate, landmarks = (trimesh.load_mesh(path) for path in done.files[:2])
-    assert np.array_equal(felt_bits(plate, done, [0, 1, 0]), as_matrix(rows))
+    assert np.array_equal(felt_bits(plate, done), as_matrix(rows))
     assert (plate.is_volume, landmarks.body_count, landmarks.bounds[0, 2]) == (True, 10, 0)
 
 
@@ -223,7 +216,7 @@ def test_an_obj_with_concave_faces_keeps_its_shape(tmp_path, first):
 @pytest.mark.parametrize("bits", [np.zeros((20, 20), bool), np.eye(20, dtype=bool).tolist(), list(np.eye(20))])
 def test_the_plate_takes_bits_as_python_holds_them(tmp_path, bits):
     done = emboss(layout="paper", out=tmp_path / "plate.3mf", bits=bits)
-    assert np.array_equal(felt_bits(load_parts(done.path)["plate"], done, [0, 1, 0]), bits)
+    assert np.array_equal(felt_bits(load_parts(done.path)["plate"], done), bits)
 
 
 def test_a_plate_that_is_overwritten_keeps_no_stale_key(tmp_path):

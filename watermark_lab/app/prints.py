@@ -33,8 +33,7 @@ def emboss(part: str | None, text: str, request: gr.Request) -> tuple[str, str, 
         done = watermark_lab.emboss(part, text=text, out=new_folder(request) / Path(part or "tag.stl").name)
         view = new_folder(request) / "view.stl"  # The viewer cannot open a 3MF.
         view.write_bytes(export(open_mesh(done.path).parts, "stl"))
-    size = f"{done.size_mm:g} × {done.size_mm:g} mm, with room for {done.capacity_bytes} bytes"
-    return str(view), "; ".join([size, *done.notes]), [str(path) for path in done.files]
+    return str(view), "; ".join([done.summary, *done.notes]), [str(path) for path in done.files]
 
 
 def read(photo: str | None) -> str:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
-import manifold3d
 import numpy as np
 import trimesh
 from trimesh import Trimesh
 
 from watermark_lab.prints.meshes import Part, Patch
-from watermark_lab.prints.meshes.parts import transformed
+from watermark_lab.prints.meshes.export import joined
+from watermark_lab.prints.meshes.parts import as_manifold, transformed
 
 # (radius, height) in pitches. It starts below the surface, and its top is flat because a slicer
 # drops a tip that is narrower than the nozzle.
@@ -28,19 +29,27 @@ class Bumps:
     normals: np.ndarray
     faces: np.ndarray
     pitch: float
+    label: Trimesh | None = None  # it counts as one more bump, with the last of the feet and faces
 
     def mesh(self, twist: float = 0.0) -> Trimesh:
         """One closed shell for each bump, in order."""
-        bump = trimesh.creation.revolve(_PROFILE * self.pitch, sections=12)
-        bump.apply_transform(trimesh.transformations.rotation_matrix(twist, [0, 0, 1]))
-        turns = np.array([trimesh.geometry.align_vectors([0, 0, 1], normal)[:3, :3] for normal in self.normals])
-        vertices = bump.vertices @ turns.transpose(0, 2, 1) + self.feet[:, None]
-        faces = bump.faces + len(bump.vertices) * np.arange(len(self.feet))[:, None, None]
-        return Trimesh(vertices.reshape(-1, 3), faces.reshape(-1, 3), process=False)
+        shape = _bump()
+        across = trimesh.unitize(np.cross(self.normals, np.eye(3)[np.abs(self.normals).argmin(1)]))
+        frames = np.stack([across, np.cross(self.normals, across), self.normals], 1)
+        turn = trimesh.transformations.rotation_matrix(twist, [0, 0, 1])[:3, :3]
+        vertices = np.asarray(shape.vertices) @ turn * self.pitch @ frames + self.feet[: len(frames), None]
+        faces = np.asarray(shape.faces) + len(shape.vertices) * np.arange(len(frames))[:, None, None]
+        shells = Trimesh(vertices.reshape(-1, 3), faces.reshape(-1, 3), process=False)
+        return shells if self.label is None else joined([shells, self.label])
 
     def numbers(self, shells: Trimesh) -> np.ndarray:
         """Which bump each face of `mesh()` belongs to."""
-        return np.arange(len(shells.faces)) * len(self.feet) // len(shells.faces)
+        return np.minimum(np.arange(len(shells.faces)) // len(_bump().faces), len(self.normals))
+
+
+@cache
+def _bump() -> Trimesh:
+    return trimesh.creation.revolve(_PROFILE, sections=12)
 
 
 def attach(part: Part, bumps: Bumps, can_split: Callable[[np.ndarray], bool] = lambda _: True) -> Patch:
@@ -61,18 +70,10 @@ def attach(part: Part, bumps: Bumps, can_split: Callable[[np.ndarray], bool] = l
     return _shells(part, bumps)
 
 
-def as_manifold(mesh: Trimesh, face_ids: np.ndarray | None = None) -> manifold3d.Manifold:
-    """In double precision, which trimesh's own booleans give up. Pieces of a face keep its id."""
-    ids = None if face_ids is None else face_ids.astype(np.uint64)
-    return manifold3d.Manifold(manifold3d.Mesh64(np.array(mesh.vertices), np.array(mesh.faces, np.uint64), face_id=ids))
-
-
 def _union(part: Part, bumps: Bumps, twist: float) -> Patch:
     solid, shells = part.repaired, transformed(bumps.mesh(twist), np.linalg.inv(part.transform))
     count = len(solid.mesh.faces)
-    united = (
-        as_manifold(solid.mesh, np.arange(count)) + as_manifold(shells, count + bumps.numbers(shells))
-    ).to_mesh64()
+    united = (solid.manifold + as_manifold(shells, count + bumps.numbers(shells))).to_mesh64()
     points, faces, origins = (
         np.array(united.vert_properties),
         np.array(united.tri_verts, int),

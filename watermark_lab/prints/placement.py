@@ -1,6 +1,6 @@
-"""Finding room for a square of bumps on a mesh.
+"""Finding room for a rectangle of bumps on a mesh.
 
-The square is projected along one direction, so that it looks regular from the front even where the
+The rectangle is projected along one direction, so that it looks regular from the front even where the
 face is curved. Rays from outside the part test that the face is there, smooth and in plain view.
 """
 
@@ -12,51 +12,39 @@ from functools import cached_property
 
 import numpy as np
 import trimesh
-from trimesh import Trimesh
 
 from watermark_lab.errors import InputError
 from watermark_lab.prints.assemblies import Assembly, assemblies, without_copies
 from watermark_lab.prints.meshes import MeshError, Part
+from watermark_lab.prints.sites import Site, Sites, candidates, cast_rays
 
-_STEEPEST = np.cos(np.radians(48))  # between the face and the direction of projection
+_STEEPEST = np.cos(np.radians(52))  # between the face and the direction of projection
 _SHARPEST_CREASE = np.cos(np.radians(26))
 _HIGHEST_STEP = 0.08  # mm
-_LOWEST_FACING = -0.35  # a face that looks further down lies on the bed, or needs supports
 _MIXED_COST = 0.2  # of lying across several parts, which may differ in colour; as much as 0.2 radians of lean
-_CANDIDATES = 6000
-_FINALISTS = 200
+_FINALISTS = 100
 _AT_TOLERANCE = 5.0  # mm
 
 
 @dataclass(frozen=True)
-class Site:
-    """A point on the surface. The rows of `axes` are right, down and outwards, as seen from outside."""
+class Footprint:
+    """A rectangle, and a margin with round corners around it, in millimetres."""
 
-    centre: np.ndarray
-    axes: np.ndarray
+    width: float
+    height: float
+    margin: float
 
     @property
-    def normal(self) -> np.ndarray:
-        return self.axes[2]
+    def size(self) -> np.ndarray:
+        return np.array([self.width, self.height]) + 2 * self.margin
 
-
-def cast_rays(mesh: Trimesh, points: np.ndarray, outwards: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Look at points from far outside: the face seen first (or -1), its height over the point, and its normal."""
-    outwards = np.broadcast_to(outwards, points.shape)
-    faces = mesh.ray.intersects_first((points + outwards * 2 * mesh.scale).reshape(-1, 3), -outwards.reshape(-1, 3))
-    faces = faces.reshape(points.shape[:-1])
-    normals = mesh.face_normals[faces]
-    facing = (normals * outwards).sum(-1)
-    rise = ((mesh.triangles[faces, 0] - points) * normals).sum(-1)
-    heights = np.divide(rise, facing, out=np.zeros_like(rise), where=np.abs(facing) > 1e-6)
-    return faces, heights, normals * np.sign(facing)[..., None]  # a wrongly wound face still counts
-
-
-def project(mesh: Trimesh, site: Site, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The surface's points, normals and faces under (right, down) offsets from a site."""
-    points = site.centre + offsets @ site.axes[:2]
-    faces, heights, normals = cast_rays(mesh, points, site.normal)
-    return points + heights[:, None] * site.normal, normals, faces
+    def offsets(self, columns: int, rows: int) -> np.ndarray:
+        """A (rows, columns, 2) grid that reaches the outline."""
+        grid = np.stack(np.meshgrid(np.linspace(-1, 1, columns), np.linspace(-1, 1, rows)), -1) * self.size / 2
+        inner = grid.clip(self.margin - self.size / 2, self.size / 2 - self.margin)
+        beyond = np.linalg.norm(grid - inner, axis=-1, keepdims=True)
+        # A hair short, so that a face of exactly this size will do.
+        return inner + (grid - inner) * (self.margin - 1e-3) / np.maximum(beyond, self.margin)
 
 
 def placers(parts: Sequence[Part], at: np.ndarray | None) -> list[Placer]:
@@ -88,10 +76,10 @@ class Placer:
         return float(np.nanmin(distances)), feet[np.nanargmin(distances)], normal
 
     @cached_property
-    def _sites(self) -> tuple[np.ndarray, np.ndarray]:
-        """The centres and axes that are tried."""
-        centres, normals = _candidates(self.assembly.mesh) if self._at is None else self._chosen()
-        return centres, _frames(normals, _dominant_direction(self.assembly.mesh))
+    def sites(self) -> Sites:
+        """Those that are tried."""
+        mesh = self.assembly.mesh
+        return candidates(mesh) if self._at is None else Sites.at(mesh, *self._chosen())
 
     def _chosen(self) -> tuple[np.ndarray, np.ndarray]:
         distance, foot, normal = self.nearest
@@ -105,80 +93,59 @@ class Placer:
             raise MeshError("--at is on the face that lies on the bed; choose another, or turn the part over")
         return foot[None], normal[None]
 
-    def find(self, width: float, step: float) -> Site | None:
-        """The best site for a square `width` mm wide, with no flaw that a probe every `step` mm meets."""
-        if self._at is None and np.linalg.norm(np.ptp(self.assembly.bounds, axis=0)) < width * 2**0.5:
-            return None
-        mesh, (centres, axes) = self.assembly.mesh, self._sites
-        alive = np.arange(len(centres))
-        for probes in (2, 5):
-            fits, cost = self._probe(alive, width, probes)
-            alive, cost = alive[fits], cost[fits]
-        # Flat before curved, tops before walls, and then the middle of the part.
-        normals = axes[alive, 2]
-        aside = np.linalg.norm(np.cross(centres[alive] - mesh.bounds.mean(0), normals), axis=1)
-        alive = alive[np.argsort(cost - 0.4 * normals[:, 2] + 0.1 * aside / mesh.scale, kind="stable")]
-        for group in np.array_split(alive, len(alive) // _FINALISTS + 1):
-            for index in group[self._probe(group, width, 13)[0]]:
-                if self._probe(index[None], width, int(width / step) + 1)[0][0]:
-                    return Site(centres[index], axes[index])
+    def could_hold(self, footprint: Footprint) -> bool:
+        """By the bounds alone, which spares the small objects of a full bed a search."""
+        reach = np.linalg.norm(np.ptp(self.assembly.bounds, axis=0))
+        return self._at is not None or bool(reach > np.hypot(footprint.width, footprint.height))
+
+    def roughly_fitting(self, sites: Sites, footprint: Footprint) -> Sites:
+        """A quick first cut, by the corners alone."""
+        return sites[self._probe(sites, footprint, 2, 2)[0]]
+
+    def best(self, sites: Sites, footprint: Footprint, below: float = np.inf) -> tuple[Site, float] | None:
+        """The best of the sites with no flaw under the footprint, and its cost, which is less than `below`."""
+        sites = self.roughly_fitting(sites[sites.costs < below], footprint)
+        fits, costs = self._probe(sites, footprint, 3, 3)
+        sites, costs = sites[fits & (costs < below)], costs[fits & (costs < below)]
+        mesh = self.assembly.mesh
+        # Among equals, the middle of the part.
+        aside = np.linalg.norm(np.cross(sites.centres - mesh.bounds.mean(0), sites.axes[:, 2]), axis=1)
+        order = np.argsort(costs + 0.1 * aside / mesh.scale, kind="stable")
+        fine = (footprint.size / footprint.margin * 3).astype(int) + 1
+        for group in np.array_split(order, len(order) // _FINALISTS + 1):
+            for count in (5, 13):
+                group = group[self._probe(sites[group], footprint, count, count)[0]]
+            for index in group:
+                if self._probe(sites[index[None]], footprint, *fine)[0][0]:
+                    return Site(sites.centres[index], sites.axes[index]), float(costs[index])
         return None
 
-    def _probe(self, sites: np.ndarray, width: float, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Whether count × count rays find a smooth face at each site, and its cost: mainly its largest lean."""
+    def _probe(self, sites: Sites, footprint: Footprint, columns: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Whether a grid of rays finds a smooth face at each site, and the cost there, with the largest lean."""
         if not len(sites):
             return np.zeros(0, bool), np.zeros(0)
-        centres, axes = (each[sites] for each in self._sites)
-        offsets = np.stack(np.meshgrid(*[np.linspace(-width / 2, width / 2, count)] * 2), -1)
-        points = centres[:, None, None] + offsets @ axes[:, None, :2]
-        faces, heights, normals = cast_rays(self.assembly.mesh, points, axes[:, None, None, 2])
-        local = normals @ axes.transpose(0, 2, 1)[:, None]
-        fits = ((faces >= 0) & (local[..., 2] > _STEEPEST) & (np.abs(heights) < width / 2)).all((1, 2))
+        offsets = footprint.offsets(columns, rows)
+        points = sites.centres[:, None, None] + offsets @ sites.axes[:, None, :2]
+        faces, heights, normals = cast_rays(self.assembly.mesh, points, sites.axes[:, None, None, 2])
+        local = normals @ sites.axes.transpose(0, 2, 1)[:, None]
+        fits = ((faces >= 0) & (local[..., 2] > _STEEPEST) & (np.abs(heights) < footprint.size.max() / 2)).all((1, 2))
         items = self.assembly.items[faces]
         fits &= ((items >= 0) & (items == items[:, :1, :1])).all((1, 2))
-        if count % 2:  # the site itself must be what is seen, and not something in front of it
-            fits &= np.abs(heights[:, count // 2, count // 2]) < _HIGHEST_STEP
-        spacing = width / (count - 1)
+        if rows % 2 and columns % 2:  # the site itself must be what is seen, and not something in front of it
+            fits &= np.abs(heights[:, rows // 2, columns // 2]) < _HIGHEST_STEP
         slopes = -local[..., :2] / np.maximum(local[..., 2:], _STEEPEST)
-        for axis, slope in ((2, slopes[..., 0]), (1, slopes[..., 1])):
-            bend = np.diff(slope, axis=axis)
-            mean_slope = np.delete(slope, -1, axis) + bend / 2
-            unexplained = np.abs(np.diff(heights, axis=axis) - mean_slope * spacing) - np.abs(bend) * spacing / 2
+        for axis in (1, 2):
+            steps = np.diff(offsets[None], axis=axis)
+            rise, bend = (
+                (each * steps).sum(-1) for each in (np.delete(slopes, -1, axis), np.diff(slopes, axis=axis) / 2)
+            )
+            unexplained = np.abs(np.diff(heights, axis=axis) - rise - bend) - np.abs(bend)
             # Between sparse probes a smooth face may rise and fall unseen.
-            fits &= (unexplained < _HIGHEST_STEP + max(0, spacing - 4) / 10).all((1, 2))
-            if count > 13:
-                fits &= ((np.delete(local, 0, axis) * np.delete(local, -1, axis)).sum(-1) > _SHARPEST_CREASE).all(
-                    (1, 2)
-                )
+            fits &= (unexplained < _HIGHEST_STEP + max(0, np.abs(steps).max() - 4) / 10).all((1, 2))
+            if max(rows, columns) > 13:
+                creases = (np.delete(local, 0, axis) * np.delete(local, -1, axis)).sum(-1)
+                fits &= (creases > _SHARPEST_CREASE).all((1, 2))
         is_mixed = np.ptp(self.assembly.part_numbers[faces], axis=(1, 2)) > 0
-        return fits, np.arccos(local[..., 2].min((1, 2)).clip(-1, 1)) + _MIXED_COST * is_mixed
-
-
-def _candidates(mesh: Trimesh) -> tuple[np.ndarray, np.ndarray]:
-    """Random points of the surface, and the middle of each side."""
-    points, faces = trimesh.sample.sample_surface(mesh, _CANDIDATES, seed=0)[:2]
-    sides = np.vstack([np.eye(3), -np.eye(3)])
-    middles = np.tile(mesh.bounds.mean(0), (len(sides), 1))
-    seen, heights, normals = cast_rays(mesh, middles, sides)
-    # Among the facets of a curved side, the side's own direction is the tidiest.
-    normals = np.where((normals * sides).sum(1, keepdims=True) > 0.98, sides, normals)
-    points = np.vstack([(middles + sides * heights[:, None])[seen >= 0], points])
-    normals = np.vstack([normals[seen >= 0], mesh.face_normals[faces]])
-    printable = (normals[:, 2] > _LOWEST_FACING) & normals.any(1)
-    return points[printable], normals[printable]
-
-
-def _dominant_direction(mesh: Trimesh) -> np.ndarray:
-    """The horizontal direction nearest to y along which most of the part's edges run."""
-    x, y, _ = (mesh.triangles - np.roll(mesh.triangles, 1, 1)).reshape(-1, 3).T
-    sharp = np.hypot(x, y) * np.repeat(np.abs(mesh.face_normals[:, 2]) < 0.9, 3)
-    votes = np.bincount(np.round(np.degrees(np.arctan2(y, x))).astype(int) % 90, sharp, 90)
-    # A round part has no such direction, and the axes will do.
-    angle = np.radians((votes.argmax() + 45) % 90 - 45) if votes.max() > 0.2 * votes.sum() else 0.0
-    return np.array([-np.sin(angle), np.cos(angle), 0])
-
-
-def _frames(normals: np.ndarray, dominant: np.ndarray) -> np.ndarray:
-    up = np.where(np.abs(normals[:, 2:]) > 0.95, dominant, [0, 0, 1])
-    right = trimesh.unitize(np.cross(up, normals))
-    return np.stack([right, np.cross(right, normals), normals], 1)
+        # That of an arc through the probe, because the normals of facets would reward a lucky spot.
+        leans = 2 * np.arctan2(np.abs(heights), np.linalg.norm(offsets, axis=-1).clip(1))
+        return fits, sites.costs + leans.max((1, 2)) + _MIXED_COST * is_mixed

@@ -17,7 +17,7 @@ __all__ = ["MILLIMETRES_PER", "MeshError", "MeshFile", "Part", "Patch", "mesh_fo
 
 MILLIMETRES_PER = {"mm": 1.0, "cm": 10.0, "inch": 25.4, "m": 1000.0}
 _READERS: dict[str, Callable[[Path, float | None], MeshFile]] = {"stl": StlFile, "3mf": ThreeMfFile, "obj": ObjFile}
-_SMALLEST_PART_MM = 15  # too small for any code, so more likely in other units
+_SMALLEST_PART_MM = 15  # too small for a code from a common nozzle, so more likely in other units
 
 
 def mesh_format(path: Path) -> str:
@@ -49,5 +49,5 @@ def open_mesh(path: Path, units: str | None = None) -> MeshFile:
     if units is None and extents.max() < _SMALLEST_PART_MM:
         guess, name = ("m", "metres") if extents.max() < 1 else ("inch", "inches")
         size = " × ".join(f"{length:.3g}" for length in extents)
-        raise MeshError(f"the part measures {size}, which looks like {name}; if so, pass --units {guess}")
+        raise MeshError(f"the part measures {size}, which looks like {name}; if so, pass --units {guess}, or else mm")
     return file

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+import manifold3d
 import numpy as np
 import trimesh
 from trimesh import Trimesh
@@ -65,6 +66,14 @@ class Part:
         """The repaired mesh, in millimetres on the bed."""
         return transformed(self.repaired.mesh, self.transform)
 
+    def placed_with(self, patch: Patch) -> Trimesh:
+        """As `patched(patch).placed()`, without repairing the whole mesh again."""
+        solid = self.repaired
+        kept = solid.vertex_ids[np.asarray(solid.mesh.faces)[~np.isin(solid.face_ids, patch.removed)]]
+        mesh = Trimesh(np.vstack([self.mesh.vertices, patch.vertices]), np.vstack([kept, patch.faces]), process=False)
+        mesh.remove_unreferenced_vertices()
+        return transformed(mesh, self.transform)
+
     def patched(self, patch: Patch) -> Part:
         faces = np.vstack([np.delete(self.mesh.faces, patch.removed, 0), patch.faces])
         return replace(self, mesh=Trimesh(np.vstack([self.mesh.vertices, patch.vertices]), faces, process=False))
@@ -77,6 +86,10 @@ class Repaired:
     mesh: Trimesh
     vertex_ids: np.ndarray
     face_ids: np.ndarray
+
+    @cached_property
+    def manifold(self) -> manifold3d.Manifold:
+        return as_manifold(self.mesh, np.arange(len(self.face_ids)))
 
 
 @dataclass(frozen=True)
@@ -105,7 +118,11 @@ class MeshFile(ABC):
 
     @abstractmethod
     def patched(self, part: Part, patch: Patch) -> bytes:
-        """The file's content with the change, in millimetres. This may be called once."""
+        """The file's content with the change, in millimetres. It may use this object up."""
+
+    def reopened(self) -> MeshFile:
+        """The file as it was before `patched`, with its parts in the same order."""
+        return self
 
     @abstractmethod
     def extras(self) -> list[str]:
@@ -132,6 +149,12 @@ def transformed(mesh: Trimesh, matrix: np.ndarray) -> Trimesh:
     """A copy that still faces outwards where the matrix mirrors."""
     faces = mesh.faces[:, ::-1] if np.linalg.det(matrix) < 0 else mesh.faces
     return Trimesh(trimesh.transform_points(mesh.vertices, matrix), faces, process=False)
+
+
+def as_manifold(mesh: Trimesh, face_ids: np.ndarray | None = None) -> manifold3d.Manifold:
+    """In double precision, which trimesh's own booleans give up. Pieces of a face keep its id."""
+    ids = None if face_ids is None else face_ids.astype(np.uint64)
+    return manifold3d.Manifold(manifold3d.Mesh64(np.array(mesh.vertices), np.array(mesh.faces, np.uint64), face_id=ids))
 
 
 def barycentric(triangles: np.ndarray, points: np.ndarray) -> np.ndarray:

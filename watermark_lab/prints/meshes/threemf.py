@@ -51,7 +51,7 @@ class _Volume:
 
 class ThreeMfFile(MeshFile):
     def __init__(self, path: Path, scale: float | None) -> None:
-        self._package = Package(path)
+        self._package, self._opened_with = Package(path), (path, scale)
         if any(name.startswith("metadata/") and name.endswith(".gcode") for name in self._package.members):
             raise MeshError(
                 "a sliced file, whose G-code would print without the code; "
@@ -103,6 +103,9 @@ class ThreeMfFile(MeshFile):
         if self._scale != 1 or self._model.get("unit") in _MILLIMETRES_PER:
             self._convert_to_millimetres()
         return self._package.saved()
+
+    def reopened(self) -> MeshFile:
+        return ThreeMfFile(*self._opened_with)
 
     def extras(self) -> list[str]:
         models = [self._package.xml(member) for member in self._objects]
