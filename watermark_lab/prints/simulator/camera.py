@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -31,6 +32,11 @@ class Camera:
     view_direction: np.ndarray
     distance: float
     curvature: np.ndarray
+
+    @property
+    def mean_pitch(self) -> float:
+        """Of the pitch along and across the tilt."""
+        return self.pitch * math.sqrt(self.view_direction[2])
 
     @property
     def _axes(self) -> np.ndarray:

@@ -44,6 +44,12 @@ def blur(image: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.blur(cv2.blur(image, box), box)
 
 
+def shifted(image: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """Moved by (x, y) pixels, with its border repeated."""
+    matrix = np.column_stack([np.eye(2), offset])
+    return cv2.warpAffine(image, matrix, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
 def tinted(shade: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     """A grey map times a colour; several times as fast as broadcasting."""
     return cv2.merge([shade * float(channel) for channel in rgb])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from watermark_lab.prints.simulator.camera import Camera, Rays
-from watermark_lab.prints.simulator.draws import blur, direction, noise, tinted
+from watermark_lab.prints.simulator.draws import blur, direction, noise, shifted, tinted
 from watermark_lab.prints.simulator.height_map import HeightMap
 from watermark_lab.prints.simulator.surfaces import Surface
 from watermark_lab.sampling import log_uniform
@@ -53,6 +53,8 @@ def illuminate(
         lobe = np.exp(np.maximum((_dot(normal, halfway) - 1) * sharpness, -20))
         specular += lit * lobe * ((sharpness + 8) / 8)
 
+    if surface.mean_free_path:
+        return _subsurface(rng, height_map, surface, diffuse) + tinted(specular, np.full(3, surface.gloss))
     scattered = blur(diffuse, height_map.density * rng.uniform(0.08, 0.4))
     diffuse += (scattered - diffuse) * surface.translucency
     body = diffuse * (1 - surface.metallic) + specular * (surface.metallic * 0.6)
@@ -61,6 +63,16 @@ def illuminate(
     body_rgb = cv2.merge([body + (scattered - body * ambient_occlusion) * float(d) for d in deepening])
     tint = np.array([1, 0.85, 0.65]) ** rng.uniform(-0.7, 0.9)
     return np.maximum(body_rgb, 0) * surface.albedo + tinted(specular, tint * surface.gloss)
+
+
+def _subsurface(rng: Generator, height_map: HeightMap, surface: Surface, diffuse: np.ndarray) -> np.ndarray:
+    """Light of the plastic's own colour travels far in it, which fills the shadows and makes bumps glow."""
+    reach = surface.mean_free_path * height_map.density
+    near, far = blur(diffuse, 0.3 + reach / 5), blur(diffuse, 0.3 + reach)
+    raised = height_map.height - blur(height_map.height, height_map.density * 0.6)
+    far *= 1 + np.clip(raised / surface.bump_height, -0.3, 1) * rng.normal(0.06, 0.08)
+    shares = surface.translucency * surface.albedo[0, 0] ** rng.uniform(0.1, 0.6)
+    return cv2.merge([near + (far - near) * min(float(share), 0.85) for share in shares]) * surface.albedo
 
 
 def parallax_mapping(height_map: HeightMap, rays: Rays, maps: list[np.ndarray]) -> list[np.ndarray]:
@@ -100,9 +112,7 @@ def _shadow_mask(height_map: HeightMap, lamp: np.ndarray) -> np.ndarray:
     drop = float(lamp[2]) / lean / height_map.density
     horizon, step = height_map.height, 1
     while step * drop < height_map.height.max() and step < 128:
-        shift = np.array([[1, 0, -lamp[0] / lean * step], [0, 1, -lamp[1] / lean * step]])
-        moved = cv2.warpAffine(horizon, shift, height_map.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-        horizon = np.maximum(horizon, moved - step * drop)
+        horizon = np.maximum(horizon, shifted(horizon, -lamp[:2] / lean * step) - step * drop)
         step *= 2
     return np.maximum(1 - (horizon - height_map.height) * 30, 0)
 

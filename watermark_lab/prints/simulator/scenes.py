@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from watermark_lab.prints.simulator import clutter, layouts, lighting, sensor, surfaces
-from watermark_lab.prints.simulator.camera import Camera
+from watermark_lab.prints.simulator import clutter, layouts, lighting, parts, sensor, surfaces, tables
+from watermark_lab.prints.simulator.camera import Camera, Rays
 from watermark_lab.prints.simulator.draws import blur, direction, mix, noise, rotation
 from watermark_lab.prints.simulator.height_map import HeightMap
 from watermark_lab.prints.simulator.layouts import BumpLayout
@@ -19,15 +19,18 @@ from watermark_lab.sampling import log_uniform
 
 # What a training patch shows, and how often.
 _SUBJECTS = {
-    "top": 0.26,
-    "landmark": 0.10,
-    "wall": 0.13,
-    "slope": 0.10,
-    "braille": 0.13,
-    "two-sided braille": 0.10,
-    "studs": 0.05,
+    "top": 0.12,
+    "landmark": 0.08,
+    "wall": 0.06,
+    "slope": 0.04,
+    "small code": 0.20,
+    "label": 0.20,
+    "braille": 0.05,
+    "two-sided braille": 0.04,
+    "studs": 0.02,
     "bare": 0.03,
-    "clutter": 0.10,
+    "clutter": 0.06,
+    "table": 0.10,
 }
 
 
@@ -57,17 +60,22 @@ class Simulator:
         subject = subject or str(rng.choice(list(_SUBJECTS), p=list(_SUBJECTS.values())))
         low, high = self.pitch
         # Skewed towards small bumps: they are harder, and a reader can always shrink a photo.
-        pitch = low * (high / low) ** rng.beta(1.3, 6 if "braille" in subject else 2.8)
-        if subject == "clutter":
-            picture = sensor.develop(rng, clutter.backdrop(rng, size, self.photos), low)
-            return Scene(picture, np.zeros((0, 3)), np.zeros((0, 3)))
+        pitch = low * (high / low) ** rng.beta(1.3, 6 if "braille" in subject else 1.8 if subject == "label" else 2.8)
+        if subject in ("clutter", "table"):
+            ground = (tables.table if subject == "table" else clutter.backdrop)(rng, size, self.photos)
+            return Scene(sensor.develop(rng, ground, low), np.zeros((0, 3)), np.zeros((0, 3)))
         tilt = rng.uniform(0, self.max_tilt) * (0.6 if "braille" in subject else 1)
         curvature = np.zeros((2, 2))
         if subject in ("wall", "slope", "studs") and rng.random() < 0.7:
             curvature = _bend(rng, "wall" if subject == "wall" else "slope", log_uniform(rng, 14, 60))
             tilt = rng.uniform(0, self.max_tilt + 16)
+        elif subject == "small code" and rng.random() < 0.2:
+            curvature = _bend(rng, "wall", log_uniform(rng, 8, 25))
         pitch = max(pitch, 0.85 * low / math.cos(math.radians(tilt)))  # also where it is foreshortened
         camera = Camera(size, pitch, direction(tilt, rng.uniform(0, 7)), rng.uniform(50, 150), curvature)
+        if subject in parts.STYLES:
+            layout = layouts.some_parts(rng, sparse=subject == "label", view=0.4 * size / pitch)
+            return self._render_parts(rng, camera, layout, subject)
         if "braille" in subject:
             layout = layouts.braille(rng, two_sided=subject != "braille")
         elif subject == "studs":
@@ -93,13 +101,37 @@ class Simulator:
         layout = layouts.plate(rng, bits, landmarks, rng.normal(0, 0.04, 2))
         return replace(self._render(rng, camera, layout, face), bits=bits)
 
+    def parts(self, rng: Generator, grids: Sequence[np.ndarray], size: int, subject: str = "small code") -> Scene:
+        """Small parts on a table, one for each grid of bits. Their style is that of a "small code" or a "label"."""
+        layout = layouts.parts(rng, grids, rng.uniform(0.8, 1.6))
+        span = 2 * max(np.linalg.norm(face.middle) + np.linalg.norm(face.half_size) for face in layout.faces)
+        view = direction(rng.uniform(0, self.max_tilt), rng.uniform(0, 7))
+        camera = Camera(size, size / span * rng.uniform(0.6, 0.85), view, span * rng.uniform(2, 4), np.zeros((2, 2)))
+        return self._render_parts(rng, camera, layout, subject)
+
+    def _render_parts(self, rng: Generator, camera: Camera, layout: BumpLayout, subject: str) -> Scene:
+        rays, height_map = _sheet(camera)
+        surface = parts.printed(rng, height_map, layout, subject, curved=camera.curvature.any())
+        harsh = rng.random() < 0.3
+        lamps = lighting.choose_lamps(rng, camera, harsh, shallow=False, from_top=False)
+        light, cover = _seen(
+            height_map, rays, surface, lighting.illuminate(rng, height_map, surface, camera, harsh, lamps)
+        )
+        if cover.min() < 0.5:
+            light = parts.on_table(rng, light, cover, tables.table(rng, camera.size, self.photos), camera, lamps[0][0])
+        picture = sensor.develop(rng, light, camera.mean_pitch, blur(cover, camera.pitch / 3) > 0.97)
+        return Scene(
+            sensor.enhance(rng, picture),
+            _labels(camera, height_map, cover, layout.bumps, surface.bump_height / 2),
+            np.zeros((0, 3)),
+            filament=_filament_name(surface),
+            light="harsh" if harsh else "natural",
+        )
+
     def _render(self, rng: Generator, camera: Camera, layout: BumpLayout, subject: str) -> Scene:
-        rays = camera.trace()
-        limit = camera.size / camera.pitch * 1.1
-        low, high = np.maximum(rays.low - 0.8, -limit), np.minimum(rays.high + 0.8, limit)
-        height_map = HeightMap(low, high, max(camera.pitch, 12.0))
+        rays, height_map = _sheet(camera)
         if subject in ("top", "wall", "slope"):
-            surface = surfaces.filament(rng, height_map, layout, subject)
+            surface = surfaces.filament(rng, height_map, layout, subject, surfaces.PrintStyle())
         else:
             surface = surfaces.pressed(rng, height_map, layout, paper="braille" in subject)
         # A dent lit from below looks like a bump lit from above. Where both occur, the light
@@ -108,31 +140,45 @@ class Simulator:
         harsh = rng.random() < (0.25 if "braille" in subject else 0.5)
         lamps = lighting.choose_lamps(rng, camera, harsh, shallow="braille" in subject, from_top=upright)
         radiance = lighting.illuminate(rng, height_map, surface, camera, harsh, lamps)
-        edged = np.pad(surface.cover[1:-1, 1:-1], 1)
-        light, cover = lighting.parallax_mapping(height_map, rays, [radiance, edged])
-        cover *= rays.visible > 0.5
+        light, cover = _seen(height_map, rays, surface, radiance)
         if rng.random() < 0.05:  # something in front
             cover *= np.clip(noise(rng, cover.shape, camera.pitch * 6) * -20 + 24, 0, 1)
         if cover.min() < 0.5:
             behind = clutter.backdrop(rng, camera.size, self.photos)
             behind *= float(light.mean() / (behind.mean() + 0.02)) * log_uniform(rng, 0.25, 2.5)
             light = mix(behind, light, blur(cover, 0.5))
-
-        def labels(points: np.ndarray, height: float) -> np.ndarray:
-            points = height_map.within(points)
-            points = points[camera.facing(points)]
-            pixels = camera.project(points, height)
-            column, row = np.clip(pixels.round().astype(int), 0, camera.size - 1).T
-            return np.column_stack([pixels, camera.spacing(points)])[cover[row, column] > 0.5]
-
         return Scene(
-            sensor.develop(rng, light, camera.pitch * math.sqrt(camera.view_direction[2])),
-            labels(layout.bumps, surface.bump_height / 2),
-            labels(layout.dots, 0.15),
+            sensor.develop(rng, light, camera.mean_pitch),
+            _labels(camera, height_map, cover, layout.bumps, surface.bump_height / 2),
+            _labels(camera, height_map, cover, layout.dots, 0.15),
             filament=_filament_name(surface),
             light="harsh" if harsh else "natural",
             upright=upright,
         )
+
+
+def _sheet(camera: Camera) -> tuple[Rays, HeightMap]:
+    """The camera's rays, and a flat map of what they meet."""
+    rays = camera.trace()
+    limit = camera.size / camera.pitch * 1.1
+    low, high = np.maximum(rays.low - 0.8, -limit), np.minimum(rays.high + 0.8, limit)
+    return rays, HeightMap(low, high, max(camera.pitch, 12.0))
+
+
+def _seen(
+    height_map: HeightMap, rays: Rays, surface: surfaces.Surface, radiance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The light that reaches each pixel from the sheet, and where there is material."""
+    light, cover = lighting.parallax_mapping(height_map, rays, [radiance, np.pad(surface.cover[1:-1, 1:-1], 1)])
+    return light, cover * (rays.visible > 0.5)
+
+
+def _labels(camera: Camera, height_map: HeightMap, cover: np.ndarray, points: np.ndarray, height: float) -> np.ndarray:
+    points = height_map.within(points)
+    points = points[camera.facing(points)]
+    pixels = camera.project(points, height)
+    column, row = np.clip(pixels.round().astype(int), 0, camera.size - 1).T
+    return np.column_stack([pixels, camera.spacing(points)])[cover[row, column] > 0.5]
 
 
 def _bend(rng: Generator, face: str, radius: float) -> np.ndarray:

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from watermark_lab.prints.simulator import clutter
 from watermark_lab.prints.simulator.draws import blur, colour, mix, noise, tinted
 from watermark_lab.prints.simulator.height_map import BumpShape, HeightMap
-from watermark_lab.prints.simulator.layouts import BumpLayout
+from watermark_lab.prints.simulator.layouts import BumpLayout, Face
 from watermark_lab.sampling import log_uniform
 
 
@@ -27,12 +27,23 @@ class Surface:
     shininess: float
     metallic: float
     translucency: float
+    mean_free_path: float = 0.0  # how far light of the plastic's own colour travels in it
 
 
-def filament(rng: Generator, height_map: HeightMap, layout: BumpLayout, face: str) -> Surface:
+@dataclass(frozen=True)
+class PrintStyle:
+    """The ranges that a print's measures are drawn from. The finer its pitch, the coarser its lines seem."""
+
+    radius: tuple[float, float] = (0.2, 0.38)
+    layer: tuple[float, float] = (0.05, 0.14)
+    line: tuple[float, float] = (0.12, 0.3)
+    cubic_share: float = 0.35
+
+
+def filament(rng: Generator, height_map: HeightMap, layout: BumpLayout, face: str, style: PrintStyle) -> Surface:
     """A print's "top", "wall" or "slope"."""
-    radius = rng.uniform(0.2, 0.38)
-    cubic = rng.random() < 0.35
+    radius = rng.uniform(*style.radius)
+    cubic = rng.random() < style.cubic_share
     bump_shape = BumpShape(
         radius * (0.9 if cubic else 1),
         radius * rng.uniform(0.55, 2 if cubic else 1.6),
@@ -41,17 +52,17 @@ def filament(rng: Generator, height_map: HeightMap, layout: BumpLayout, face: st
         foot=rng.uniform(0.45, 1),
         crater=rng.uniform(0, 0.6) if face != "wall" and rng.random() < 0.5 else 0,
         scatter=rng.uniform(0.02, 0.16),
-        angle=layout.angle,
+        angle=layout.faces[0].angle,
     )
     bumps = height_map.draw_bumps(rng, layout.bumps + rng.normal(0, 0.02, layout.bumps.shape), bump_shape)
     height_map.height += bumps
     albedo = _colouring(rng, height_map, colour(rng), bumps / bump_shape.height)
     if len(height_map.within(layout.dots)):
         albedo = _add_landmarks(rng, height_map, layout.dots, albedo)
-    inset = _inset(height_map, layout)
-    layer = rng.uniform(0.05, 0.14)
+    inset = edge_distance(height_map, layout)
+    layer = rng.uniform(*style.layer)
     if face == "top":
-        height_map.height += _infill(rng, height_map, layout, inset) * (height_map.height < layer)
+        height_map.height += _infill(rng, height_map, layout.faces[0], inset, style) * (height_map.height < layer)
         height_map.height += _steps(height_map.height / layer) * (layer * rng.random())
     else:
         height_map.height += _layer_lines(rng, height_map, layer, upright=face == "wall")
@@ -103,7 +114,7 @@ def pressed(rng: Generator, height_map: HeightMap, layout: BumpLayout, paper: bo
     _add_features(rng, height_map, layout)
     return Surface(
         albedo,
-        np.clip(_inset(height_map, layout) * height_map.density, 0, 1),
+        np.clip(edge_distance(height_map, layout) * height_map.density, 0, 1),
         bump_shape.height,
         gloss=log_uniform(rng, 0.002, 0.03 if paper else 0.12),
         shininess=log_uniform(rng, 3, 20 if paper else 300),
@@ -112,10 +123,20 @@ def pressed(rng: Generator, height_map: HeightMap, layout: BumpLayout, paper: bo
     )
 
 
-def _inset(height_map: HeightMap, layout: BumpLayout) -> np.ndarray:
+def edge_distance(height_map: HeightMap, layout: BumpLayout) -> np.ndarray:
     """Each texel's distance from the material's edge, negative outside."""
-    across, down = (height_map.along(layout.angle + turn, layout.middle) for turn in (0, math.pi / 2))
-    return float(layout.half_width) - np.maximum(np.abs(across), np.abs(down))
+    inset = np.full(height_map.shape, -50, "f4")
+    for face in layout.faces:
+        nearest = np.clip(face.middle, height_map.low, height_map.high)
+        half_size = np.broadcast_to(face.half_size, 2)
+        if np.linalg.norm(nearest - face.middle) < np.linalg.norm(half_size):
+            x, y = (
+                np.abs(height_map.along(face.angle + turn, face.middle)) - float(half - face.corner_radius)
+                for turn, half in zip((0, math.pi / 2), half_size, strict=True)
+            )
+            outside = cv2.magnitude(np.maximum(x, 0), np.maximum(y, 0)) + np.minimum(np.maximum(x, y), 0)
+            inset = np.maximum(inset, float(face.corner_radius) - outside)
+    return inset
 
 
 def _colouring(rng: Generator, height_map: HeightMap, base: np.ndarray, tops: np.ndarray) -> np.ndarray:
@@ -154,19 +175,19 @@ def _beads(rng: Generator, height_map: HeightMap, across: np.ndarray, width: flo
     return ridges * (width * log_uniform(rng, 0.03, 0.4))
 
 
-def _infill(rng: Generator, height_map: HeightMap, layout: BumpLayout, inset: np.ndarray) -> np.ndarray:
-    width = rng.uniform(0.12, 0.3)
+def _infill(rng: Generator, height_map: HeightMap, face: Face, inset: np.ndarray, style: PrintStyle) -> np.ndarray:
+    width = rng.uniform(*style.line)
     across = inset
     if rng.random() < 0.7:
-        straight = height_map.along(rng.uniform(0, math.pi), layout.middle)
+        straight = height_map.along(rng.uniform(0, math.pi), face.middle)
         across = np.where(inset < 2 * width, inset, straight)
     elif rng.random() < 0.6:  # concentric lines meet along the diagonals
         corner = rng.uniform(height_map.low, height_map.high)
-        sides = [height_map.along(layout.angle + turn, corner) for turn in (0, math.pi / 2)]
+        sides = [height_map.along(face.angle + turn, corner) for turn in (0, math.pi / 2)]
         across = np.maximum(np.abs(sides[0]), np.abs(sides[1]))
     beads = _beads(rng, height_map, across, width)
     if inset.min() < 1:  # lines turn round at the perimeter, leaving a row of pits
-        pits = np.sin(height_map.along(layout.angle + math.pi / 4, layout.middle) * (3 / width))
+        pits = np.sin(height_map.along(face.angle + math.pi / 4, face.middle) * (3 / width))
         beads -= (np.abs(inset - 2.5 * width) < width / 2) * pits * rng.uniform(0, 0.05)
     return beads
 
