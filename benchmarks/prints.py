@@ -16,10 +16,11 @@ import numpy as np
 from baselines import SERIAL
 from measuring import COMMAND, cpu_time, scratch, show, usage
 from PIL import Image
+from skimage import data
 
 from watermark_lab import read
 from watermark_lab.images import find_pictures, read_rgb
-from watermark_lab.prints import code
+from watermark_lab.prints import code, small_code
 from watermark_lab.prints.simulator import Simulator
 from watermark_lab.retrieval.metrics import match_bumps
 from watermark_lab.tools.read import reader
@@ -51,6 +52,29 @@ def simulated_codes(count: int) -> Rows:
         yield f"Simulated {name}", f"{texts.count(SERIAL)} of {count} read, {wrong} wrong"
 
 
+def simulated_parts(count: int) -> Rows:
+    for name, parts, size in (("one small code", 1, 480), ("six small codes", 6, 1200)):
+        read_exactly = wrong = 0
+        for index in range(count):
+            rng = np.random.default_rng([SEED, index])
+            shape = list(small_code.SHAPES)[index % 6]  # those for six and nine digits
+            texts = [f"{number:06}" for number in rng.choice(10**6, parts, replace=False)]
+            scene = Simulator().parts(rng, [small_code.encode(text, shape) for text in texts], size)
+            found = {code.text for code in read(scene.picture).codes}
+            read_exactly, wrong = read_exactly + len(found & {*texts}), wrong + len(found - {*texts})
+        yield f"Simulated tables with {name}", f"{read_exactly} of {count * parts} read, {wrong} wrong"
+
+
+def simulated_labels(count: int) -> Rows:
+    scores = []
+    for index in range(count):
+        rng = np.random.default_rng([SEED, index])
+        scene = Simulator(max_tilt=35).parts(rng, list(rng.random((6, 3, 2)) < 0.45), 900, "label")
+        matched, *counts = match_bumps(scene.bumps, read(scene.picture).bumps)
+        scores.append(2 * matched / sum(counts))
+    yield "Simulated tables with six labels of a few bumps", f"mean F1 {np.mean(scores):.3f}"
+
+
 def simulated_dots(count: int) -> Rows:
     for subject in ("braille", "two-sided braille", "studs"):
         totals = np.zeros(3)
@@ -64,6 +88,15 @@ def simulated_dots(count: int) -> Rows:
 def simulator_speed() -> Rows:
     seconds = seconds_each(lambda index: Simulator().patch(np.random.default_rng(index), 128), range(300))
     yield "Rendering 128 px patches", f"{1 / seconds:.0f} a second"
+
+
+def speed_without_a_code() -> Rows:
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, tile in (("a table with a cup", data.coffee()), ("gravel", data.gravel())):
+            photo = Path(scratch, "photo.jpg")
+            tiled = np.pad(tile, [(0, 3024), (0, 4032), (0, 0)][: tile.ndim], "symmetric")
+            Image.fromarray(tiled[:3024, :4032]).convert("RGB").save(photo, quality=92)
+            yield f"12 MP without a code: {name}, tiled", f"{seconds_each(read, [photo] * 3) * 1000:.0f} ms"
 
 
 def reading_speed(folder: Path, layout: str, paper_weights: Path | None) -> Rows:
@@ -109,8 +142,8 @@ def main() -> None:
     elif args.photos:
         parts = [reading_speed(args.photos, args.layout, args.paper_weights)]
     else:
-        parts = [error_correction(10 * args.count), simulated_codes(args.count), simulated_dots(args.count)]
-        parts.append(simulator_speed())
+        parts = [error_correction(10 * args.count), simulated_codes(args.count), simulated_parts(args.count)]
+        parts += [simulated_labels(args.count), simulated_dots(args.count), simulator_speed(), speed_without_a_code()]
     show([row for part in parts for row in part], "Case", "Result")
 
 

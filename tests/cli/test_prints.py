@@ -26,11 +26,22 @@ def test_emboss_then_read_a_folder(call, tmp_path):
     done = call("read parts --json --draw seen")
     blank, cut, tag = map(json.loads, done.stdout.splitlines())
     assert done.exit_code == 1
-    assert (blank["text"], blank["bits"], blank["bumps"]) == (None, None, [])
+    assert (blank["text"], blank["bits"], blank["bumps"], blank["codes"]) == (None, None, [], [])
     assert cut.keys() == {"path", "error"}
     assert (tag["text"], tag["bits"]) == ("SN-2027-000481", made["bits"])
     drawing = np.array(Image.open(tmp_path / "seen/tag.3mf.jpg"))
     assert (drawing[..., 1] > drawing[..., 0] + 60.0).sum() > 1000  # green rings
+
+
+def test_read_lists_every_code_of_a_photo(call, tmp_path):
+    for text in ("B-2", "A-1"):
+        call(f"emboss --out {text}.stl --text {text}")
+    left, right = (np.array(Image.open(f"{text}.stl.png")) for text in ("B-2", "A-1"))
+    Image.fromarray(np.hstack([left, right])).save("both.png")
+    assert call("read both.png").stdout.split() == ["both.png:", "2", "codes", "A-1", "B-2"]
+    codes = json.loads(call("read both.png --json").stdout)["codes"]
+    sides = {code["text"]: [x > left.shape[1] for x, _ in code["corners"]] for code in codes}
+    assert sides == {"B-2": [False] * 4, "A-1": [True] * 4}
 
 
 def test_a_code_cannot_drive_the_terminal(call):
@@ -78,9 +89,9 @@ def test_emboss_says_what_another_format_loses(call, tmp_path):
     assert "a.stl: not kept in another format: object names" in done.stderr
 
 
-def test_reading_needs_no_training_stack(call):
+def test_reading_on_a_cpu_needs_no_torch(call):
     call("emboss --out tag.stl --text hello")
-    script = "import sys, watermark_lab; print(watermark_lab.read('tag.stl.png').text, *sys.modules)"
+    script = "import sys, watermark_lab; print(watermark_lab.read('tag.stl.png', device='cpu').text, *sys.modules)"
     text, *modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert text == "hello"
-    assert not {"pytorch_lightning", "timm", "torchvision", "sklearn", "trimesh"} & set(modules)
+    assert not {"torch", "sklearn", "trimesh"} & set(modules)

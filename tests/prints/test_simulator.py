@@ -37,6 +37,15 @@ def test_labels_lie_where_the_bumps_are_drawn(curvature):
         assert np.linalg.norm(tops[np.linalg.norm(tops - label, axis=1) < 10].mean(0) - label) < 1
 
 
+@pytest.mark.parametrize("subject", ["small code", "label"])
+def test_each_part_shows_its_bits(subject):
+    rng = np.random.default_rng(0)
+    grids = rng.random((5, 3, 4)) < 0.5
+    scene = Simulator(max_tilt=0).parts(rng, list(grids), 300, subject)
+    assert len(scene.bumps) == grids.sum()
+    assert ((scene.bumps[:, :2] > 0) & (scene.bumps[:, :2] < 300)).all()
+
+
 def test_a_plate_shows_its_bits_and_ten_dots():
     rng = np.random.default_rng(3)
     bits = rng.random((20, 20)) < 0.5

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from watermark_lab.prints import code
+from watermark_lab.prints import code, small_code
 from watermark_lab.prints.paper_layout import bump_offsets, landmark_dots
 from watermark_lab.prints.simulator.camera import Camera
 from watermark_lab.prints.simulator.draws import direction, rotation
@@ -39,9 +39,9 @@ def density_of(points):
     return DensityMap(draw_density(points, (SIZE, SIZE), 2)[None], np.zeros(2), np.full(2, 2.0))
 
 
-def texts_in(points):
+def texts_in(points, bridging=True):
     density = density_of(points)
-    found = (decode_text(Grid.sample(density, lattice)) for lattice in find_lattices(density.peaks()[:, :2]))
+    found = (decode_text(Grid.sample(density, lattice)) for lattice in find_lattices(density.peaks()[:, :2], bridging))
     return sorted({result[0].text for result in found if result})
 
 
@@ -62,6 +62,21 @@ def test_any_size_is_read_at_any_angle_and_mirrored(seed, length, tilt, mirrored
     bits = code.encode(text)
     points = camera(rng, len(bits), tilt, mirrored=mirrored)(bump_offsets(bits))
     assert texts_in(np.vstack([points, strays(rng, 25)])) == [text]
+
+
+@pytest.mark.parametrize("shape", small_code.SHAPES)
+def test_every_small_shape_is_read_at_any_angle_and_mirrored(shape):
+    for seed, tilt in enumerate([0, 20, 35, 45, 48]):
+        rng, text = np.random.default_rng([seed, *shape]), f"00048{seed}"
+        points = camera(rng, shape[1], tilt, mirrored=seed % 2)(bump_offsets(small_code.encode(text, shape)))
+        assert texts_in(np.vstack([points, strays(rng, 10)])) == [text]
+
+
+def test_thirty_codes_that_are_three_cells_apart():
+    texts = [f"{number:06}" for number in range(30)]
+    places = (np.argwhere(np.ones((6, 5))) - [2.5, 2]) * 13
+    offsets = [bump_offsets(small_code.encode(text, (11, 11))) + at for text, at in zip(texts, places, strict=True)]
+    assert texts_in(camera(np.random.default_rng(0), 55, 15)(np.vstack(offsets)), bridging=False) == texts
 
 
 @seeded

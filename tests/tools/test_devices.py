@@ -8,9 +8,9 @@ import torch
 from PIL import Image
 
 from watermark_lab import InputError, detect, stamp
-from watermark_lab.detection import onnx_runtime
-from watermark_lab.nn import devices
-from watermark_lab.nn.stored import INT8_FILE, SHIPPED
+from watermark_lab.detection.inference import Detector
+from watermark_lab.nn import devices, onnx_session
+from watermark_lab.nn.stored import SHIPPED, int8_file
 
 
 @pytest.fixture(scope="module")
@@ -29,13 +29,13 @@ def test_int8_stays_near_the_float_model(pictures):
 def test_scores_do_not_depend_on_threads_or_on_neighbours(pictures, monkeypatch):
     alone = [detect(picture, device="cpu").score for picture in pictures[-4:]]
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    assert scores(pictures[-4:], weights=SHIPPED / INT8_FILE).tolist() == alone
+    assert scores(pictures[-4:], weights=int8_file("detection")).tolist() == alone
 
 
 def test_an_int8_file_from_other_weights_is_refused(monkeypatch):
-    monkeypatch.setattr(onnx_runtime, "weights_file", lambda task: SHIPPED / "removal.safetensors")
+    monkeypatch.setattr(onnx_session, "weights_file", lambda task: SHIPPED / "removal.safetensors")
     with pytest.raises(InputError, match="made from other weights"):
-        onnx_runtime.OnnxRuntime.shipped()
+        Detector(device="cpu")
 
 
 def test_detect_on_a_cpu_loads_no_torch_and_sends_no_telemetry():

@@ -10,7 +10,7 @@ from skimage import data
 
 from watermark_lab import InputError, emboss, read
 from watermark_lab.nn.stored import SHIPPED
-from watermark_lab.prints import code
+from watermark_lab.prints import code, small_code
 from watermark_lab.prints.paper_layout import as_matrix, as_rows
 from watermark_lab.prints.simulator import Simulator
 from watermark_lab.retrieval.metrics import match_bumps
@@ -40,6 +40,36 @@ def test_text_and_bumps_on_each_face(face):
 def test_what_emboss_makes_is_read_from_its_own_preview(tmp_path):
     text = "https://example.org/parts/bracket?revision=7&serial=000481"
     assert read(emboss(out=tmp_path / "tag.stl", text=text).files[-1]).text == text
+
+
+def test_every_part_on_a_table_is_read_with_its_corners():
+    grids = {f"00048{n}": small_code.encode(f"00048{n}", shape) for n, shape in enumerate([(11, 11), (8, 15)] * 3)}
+    parts = Simulator(max_tilt=30).parts(np.random.default_rng(1), list(grids.values()), 1100)
+    reading = read(parts.picture)
+    assert sorted(code.text for code in reading.codes) == list(grids)
+    assert reading.text == reading.codes[0].text
+    own_bumps = dict(
+        zip(grids, np.split(parts.bumps, np.cumsum([bits.sum() for bits in grids.values()])), strict=False)
+    )
+    for found in reading.codes:
+        rows, columns = grids[found.text].shape
+        upright = np.array([[0, 0], [columns, 0], [columns, rows], [0, rows]], "f4") - 0.5
+        to_cells = cv2.getPerspectiveTransform(found.corners.astype("f4"), upright)
+        cells = cv2.perspectiveTransform(own_bumps[found.text][None, :, :2], to_cells)[0]
+        assert np.abs(cells - np.argwhere(grids[found.text])[:, ::-1]).max() < 0.4
+
+
+def test_a_near_code_does_not_hide_far_ones_nor_one_its_twin():
+    photo = cv2.resize(data.coffee(), (2600, 1800))
+    photo[:1600, :1600] = cv2.resize(scene().picture, (1600, 1600))
+    photo[:640, -640:] = photo[-640:, -640:] = scene(text="far").picture
+    assert [code.text for code in read(photo).codes] == [TEXT, "far", "far"]
+
+
+def test_floats_read_as_int8_does():
+    exact, quick = (read(scene().picture, device="cpu", int8=int8) for int8 in (False, True))
+    assert exact.text == quick.text == TEXT
+    assert 0 < np.abs(exact.cells - quick.cells).max() < 2
 
 
 def test_mirrored_and_under_a_thumb():
@@ -89,7 +119,7 @@ def test_the_wrong_layout_gives_bumps_and_advice():
 @pytest.mark.parametrize("picture", [data.coffee()[::2, ::2], np.zeros((1, 1), "u1"), np.zeros((2, 5000), "u1")])
 def test_no_code(picture, layout):
     reading = read(picture, layout=layout)
-    assert (reading.text, reading.bits) == (None, None)
+    assert (reading.text, reading.bits, reading.codes) == (None, None, [])
     assert "closer" in reading.advice
 
 

@@ -13,7 +13,9 @@ from watermark_lab.terminal import printable
 @click.command("export")
 @click.argument("task", type=click.Choice(["detection", "removal", "retrieval"]))
 @click.option("--out", required=True, type=options.OUTPUT_FILE, help="The ONNX file to write.")
-@click.option("--int8", is_flag=True, help="Quantise a detector, for speed on a CPU. Give the file as --weights.")
+@click.option(
+    "--int8", is_flag=True, help="Quantise a detector or reader, for speed on a CPU. Give the file as --weights."
+)
 @options.weights
 @options.overwrite
 def command(task: str, out: Path, int8: bool, weights: Path | None, overwrite: bool) -> None:

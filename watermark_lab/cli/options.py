@@ -69,7 +69,7 @@ device = click.option(
     help="cpu, cuda, cuda:1, mps, ... By default a GPU, if torch can use it.",
 )
 int8 = click.option(
-    "--int8/--no-int8", default=True, help="Whether the shipped detector runs in int8 on a CPU, as it does by default."
+    "--int8/--no-int8", default=True, help="Whether the shipped model runs in int8 on a CPU, as it does by default."
 )
 column = click.option("--column", metavar="NAME", help="Where a shard has the picture: its column, or suffix in a tar.")
 file_format = click.option(

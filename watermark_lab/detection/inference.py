@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Protocol, cast
 import numpy as np
 
 from watermark_lab.boxes import box_area, suppress
-from watermark_lab.errors import InputError
 from watermark_lab.images.reading import shrink
-from watermark_lab.nn.host import is_cpu
+from watermark_lab.nn.stored import onnx_file
 
 if TYPE_CHECKING:
     from torch import nn
@@ -89,16 +88,10 @@ class Detector:
 
 def _runtime(weights: str | Path | nn.Module | None, device: str, int8: bool) -> Runtime:
     """Each is imported only if it is used: without torch, a command starts several times sooner."""
-    if isinstance(weights, str | Path) and Path(weights).suffix.lower() == ".onnx":
-        if device not in ("auto", "cpu"):
-            raise InputError(f"an ONNX file runs on the CPU, not on {device}")
+    if path := onnx_file("detection", weights, device, int8):
         from watermark_lab.detection.onnx_runtime import OnnxRuntime
 
-        return OnnxRuntime(Path(weights))
-    if weights is None and int8 and is_cpu(device):
-        from watermark_lab.detection.onnx_runtime import OnnxRuntime
-
-        return OnnxRuntime.shipped()
+        return OnnxRuntime(path)
     from watermark_lab.detection.torch_runtime import TorchRuntime
 
     return TorchRuntime(weights, device)

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
-from torch import nn
 
-from watermark_lab.nn.devices import inference, to_tensor
-from watermark_lab.retrieval.network import as_retrieval_network
+from watermark_lab.retrieval.runtime import Runtime
 
 # Zhang et al. (2018) use σ = 5 px at quarter size, where their bumps stand roughly 25 px apart.
 SIGMA_PER_PITCH = 0.2
@@ -83,10 +81,9 @@ class DensityMap:
         return kept
 
 
-def predict(network: nn.Module, picture: np.ndarray, box: np.ndarray | None = None) -> DensityMap:
+def predict(runtime: Runtime, picture: np.ndarray, box: np.ndarray | None = None) -> DensityMap:
     """Run a network on a picture that shows `box` (x0, y0, x1, y1) of a photo; by default all of it."""
     rows, columns = picture.shape[:2]
     box = np.array([0, 0, columns, rows]) if box is None else box
-    with inference(network) as device:
-        maps, stride = as_retrieval_network(network).density_maps(to_tensor(picture, device))
-    return DensityMap(maps[0].contiguous().cpu().numpy(), box[:2], (box[2:] - box[:2]) / (columns, rows) * stride)
+    maps, stride = runtime(picture)
+    return DensityMap(maps, box[:2], (box[2:] - box[:2]) / (columns, rows) * stride)

@@ -16,18 +16,28 @@ _PANEL = 400  # pixels high
 
 
 def draw_reading(picture: np.ndarray, reading: Reading) -> np.ndarray:
-    """Green rings on the bumps. On a code, magenta dots on its ones, and a yellow frame marked at its top left."""
+    """Green rings on the bumps. Each code gets magenta dots on its ones, its text, and a frame marked top left."""
     canvas = picture.copy()
     line = max(1, round(max(canvas.shape) / 1000))
     for point in reading.bumps.round().astype(int).tolist():
         cv2.circle(canvas, point, 5 * line, _GREEN, line, cv2.LINE_AA)
-    if reading.cells is not None and reading.bits is not None:
-        cells = reading.cells.round().astype(np.int32)
+    grids = [(code.cells, code.bits) for code in reading.codes]
+    if not grids and reading.cells is not None and reading.bits is not None:
+        grids = [(reading.cells, reading.bits)]
+    for pixels, bits in grids:
+        cells = pixels.round().astype(np.int32)
         frame = np.vstack([cells[0], cells[:, -1], cells[-1, ::-1], cells[::-1, 0]])
         cv2.polylines(canvas, [frame], True, _YELLOW, line, cv2.LINE_AA)
         cv2.circle(canvas, cells[0, 0].tolist(), 10 * line, _YELLOW, 2 * line, cv2.LINE_AA)
-        for point in cells[as_matrix(reading.bits)].tolist():
+        for point in cells[as_matrix(bits)].tolist():
             cv2.circle(canvas, point, 2 * line, _MAGENTA, -1, cv2.LINE_AA)
+    for code in reading.codes:
+        size = np.ptp(code.corners, axis=0).max() / max(len(code.text), 8) * 1.4
+        (left, _), (_, bottom) = code.corners.min(0), code.corners.max(0)
+        label = code.text.encode("ascii", "replace").decode()  # all that this font has
+        for colour, thickness in (((0, 0, 0), 4 * line), (_YELLOW, 2 * line)):
+            origin = round(left), round(bottom + size)
+            cv2.putText(canvas, label, origin, cv2.FONT_HERSHEY_SIMPLEX, size / 30, colour, thickness, cv2.LINE_AA)
     return canvas
 
 

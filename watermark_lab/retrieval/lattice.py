@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -25,6 +26,7 @@ _DERIVATIVES = [(_POWERS[:, None] + step == _POWERS).all(-1) * (_POWERS @ step) 
 _TYPICAL = np.array([1e4, 1e4, 1.0, 0.4, 0.1, 0.03])
 _SCATTER = 0.08  # of a found bump around its node, in cells
 _PENALTY = np.diag((_SCATTER / _TYPICAL[_POWERS.sum(1)]) ** 2)
+_ATTEMPTS = 5  # seeds that may come to nothing; each new lattice earns half a one
 _TOLERANCE = 0.3  # cells
 _REACH = 52  # cells from the seed: more than the largest code
 _SHEARS = np.array([[[1, 0], [0, 1]], [[1, 1], [0, 1]], [[1, -1], [0, 1]], [[1, 0], [1, 1]], [[1, 0], [-1, 1]]])
@@ -60,28 +62,42 @@ class Lattice:
         (left, top), (right, bottom) = self.cells.min(0) - margin, self.cells.max(0) + margin
         return np.stack(np.meshgrid(np.arange(left, right + 1), np.arange(top, bottom + 1)), -1)
 
-    @property
+    @cached_property
+    def points(self) -> np.ndarray:
+        """Where its bumps are, in pixels."""
+        return self.project(self.cells)
+
+    @cached_property
     def pitch(self) -> float:
         return float(np.sqrt(np.median(np.abs(np.linalg.det(self.axes(self.cells))))))
 
 
-def find_lattices(points: np.ndarray, attempts: int = 5) -> Iterator[Lattice]:
-    """Lattices among (x, y) points, the most promising first."""
+def find_lattices(points: np.ndarray, bridging: bool = True) -> Iterator[Lattice]:
+    """Lattices among (x, y) points, the most promising first.
+
+    With `bridging` a lattice reaches across empty rows, and may so run on into its neighbour.
+    """
     if len(points) < FEWEST_BUMPS:
         return
     tree = KDTree(points)
-    taken = np.zeros(len(points), bool)
-    seeds = (seed for seed in _seeds(tree) if not taken[seed[0]])
-    for index, basis in itertools.islice(seeds, attempts):
-        cells, members = _grow(tree, points[index], basis)
-        taken[members] = True
-        if len(members) >= FEWEST_BUMPS:
-            yield Lattice.fit(_reduce_basis(cells), points[members])
+    free, attempts, seeded = np.ones(len(points), bool), float(_ATTEMPTS), np.inf
+    while free.sum() <= seeded - FEWEST_BUMPS:  # A draw of seeds may miss some of many lattices.
+        seeded = free.sum()
+        for index, basis in _seeds(tree, np.flatnonzero(free)):
+            if not free[index]:
+                continue
+            cells, members = _grow(tree, points[index], basis, bridging)
+            attempts += 0.5 if free[members].sum() >= FEWEST_BUMPS else -1
+            free[members] = False
+            if len(members) >= FEWEST_BUMPS:
+                yield _fit_along_sides(cells, points[members])
+            if attempts <= 0 or free.sum() < FEWEST_BUMPS / 2:
+                return
 
 
-def _seeds(tree: KDTree) -> Iterator[tuple[int, np.ndarray]]:
+def _seeds(tree: KDTree, among: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Points, each with the two steps to neighbours that best explain its other neighbours."""
-    chosen = np.unique(np.linspace(0, tree.n - 1, 96).astype(int))
+    chosen = among[np.unique(np.linspace(0, len(among) - 1, 96).astype(int))]
     offsets = tree.data[tree.query(tree.data[chosen], 15)[1][:, 1:]] - tree.data[chosen, None]
     bases = offsets[:, list(itertools.combinations(range(5), 2))]  # (seed, pair, step, xy)
     areas = np.linalg.det(bases)
@@ -93,10 +109,12 @@ def _seeds(tree: KDTree) -> Iterator[tuple[int, np.ndarray]]:
     scores = fits.sum(-1) * usable
     for seed in np.argsort(-scores.max(1), kind="stable"):
         if scores[seed].max() > 6:
-            yield chosen[seed], bases[seed, scores[seed].argmax()]
+            # The shortest steps that span it: along a diagonal, growth would leap the gap to the next code.
+            alike = _SHEARS @ bases[seed, scores[seed].argmax()]
+            yield chosen[seed], alike[np.square(alike).sum((1, 2)).argmin()]
 
 
-def _grow(tree: KDTree, start: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _grow(tree: KDTree, start: np.ndarray, basis: np.ndarray, bridging: bool) -> tuple[np.ndarray, np.ndarray]:
     """The cells that hold a point, and those points. Every round matches all of them afresh."""
     cells = np.array([[0, 0], [1, 0], [0, 1]])
     lattice = Lattice.fit(cells, start + cells @ basis)
@@ -113,7 +131,7 @@ def _grow(tree: KDTree, start: np.ndarray, basis: np.ndarray) -> tuple[np.ndarra
         if len(found) >= len(members):
             cells, members = matched, found
             lattice = Lattice.fit(cells, tree.data[members])
-        if stalled and stride > 2:
+        if stalled and (stride > 2 or not bridging):
             break
         stride = 4 if stalled else 2  # before giving up, reach once across empty rows
     return cells, members
@@ -131,8 +149,13 @@ def _match(tree: KDTree, lattice: Lattice, nodes: np.ndarray, cell_area: float) 
     return nodes[close], nearest[close]
 
 
-def _reduce_basis(cells: np.ndarray) -> np.ndarray:
-    """At a steep angle a diagonal is as short as a side. Along the true sides, a code is most compact."""
+def _fit_along_sides(cells: np.ndarray, pixels: np.ndarray) -> Lattice:
+    """At a steep angle a diagonal is as short as a side. Along the true sides, a code is most compact.
+
+    A narrow code is almost as compact either way, so right angles count too.
+    """
     sheared = cells @ _SHEARS
-    best = sheared[sheared.var(1).prod(1).argmin()]
-    return best - best.mean(0).round().astype(int)
+    sheared -= sheared.mean(1, keepdims=True).round().astype(int)
+    steps = np.linalg.inv(_SHEARS) @ np.linalg.lstsq(cells - cells.mean(0), pixels - pixels.mean(0))[0]
+    cosines = (steps[:, 0] * steps[:, 1]).sum(1) / np.linalg.norm(steps, axis=2).prod(1)
+    return Lattice.fit(sheared[np.argmin(sheared.var(1).prod(1) * (1 + 0.4 * cosines**2))], pixels)

@@ -15,6 +15,7 @@ from watermark_lab.retrieval import density, metrics
 from watermark_lab.retrieval.figures import side_by_side
 from watermark_lab.retrieval.network import LABEL_STRIDE, as_retrieval_network
 from watermark_lab.retrieval.reader import Reading, plate_reader
+from watermark_lab.retrieval.runtime import in_torch
 from watermark_lab.training.module import Evaluation, SampleResult, TaskModule
 
 
@@ -34,7 +35,7 @@ class RetrievalModule(TaskModule):
     def predict(self, picture: np.ndarray) -> Reading:
         """The bumps in a uint8 RGB photo, and the bits of the plate if one is found."""
         with self.evaluating():
-            return self._read(self.network, picture)
+            return self._read(in_torch(self.network), picture)
 
     def predict_sample(self, sample: Scene) -> Reading:
         return self.predict(sample.picture)
@@ -46,7 +47,7 @@ class RetrievalModule(TaskModule):
         return network.losses(maps, target, batch["dots_labelled"])
 
     def evaluate_sample(self, sample: Scene, draw: bool) -> SampleResult:
-        found = density.predict(self.network, sample.picture)
+        found = density.predict(in_torch(self.network), sample.picture)
         bumps, true = found.maps[0], density.draw_density(sample.bumps, sample.picture.shape, round(found.step[0]))
         rows = None if sample.bits is None else self.predict(sample.picture).bits
         read = None if rows is None else as_matrix(rows)

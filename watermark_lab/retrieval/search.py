@@ -1,143 +1,146 @@
-"""Searching a photo for lattices: a coarse pass over all of it, and finer passes only when that is not enough."""
+"""Searching a photo for lattices: coarse passes over all of it, and close-ups of those that were not read."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
-from torch import nn
 
-from watermark_lab.images import PictureSource, read_rgb, upright_size
-from watermark_lab.retrieval.density import DensityMap, predict, typical_spacing
-from watermark_lab.retrieval.kmeans_decoder import coloured_dots
+from watermark_lab.images import PictureSource
+from watermark_lab.retrieval.crops import Crop, Pyramid
+from watermark_lab.retrieval.density import predict, typical_spacing
+from watermark_lab.retrieval.evidence import likeliest_bumps
 from watermark_lab.retrieval.lattice import FEWEST_BUMPS, Lattice
+from watermark_lab.retrieval.runtime import Runtime
 
-_SIDES = (896, 1792, 448)  # longest sides at which the whole photo is searched, in order
-_FINEST_SIDE = 3584
+_FINE_OCTAVE = 2  # 1280 to 2560 px; a finer pass is made only where lattices are that small
 _MOST_ENLARGEMENT = 1.4  # of a small photo
+_THOROUGH_SCALE = 0.5  # at which a photo is searched even if a code has been read: it may hold smaller ones
+_EASY_PITCH = 9.0  # pixels; where a lattice is finer, others like it may have been missed
 _CLOSE_PITCHES = (19, 27, 14)  # pixels per cell of the close-ups of a lattice
 _CLOSE_MARGIN = 6  # cells around its bumps
 _LARGEST_CLOSE_UP = 1600  # pixels
-_FAINTEST_DOT = 0.15
+# How many lattices of one pass may fail: at all, and in close-ups. Each code that is read allows one more.
+_FAILURES, _CLOSE_FAILURES = 8, 2
 
 
-class _Photo:
-    """Decodes a photo no larger than a crop needs: a JPEG is much cheaper at a half or a quarter."""
+@dataclass(frozen=True)
+class _Claim:
+    """The place of a code that has been read, and the crop that it was read in."""
 
-    def __init__(self, source: PictureSource) -> None:
-        self.size = np.array(upright_size(source))
-        self.whole = np.array([0, 0, *self.size])
-        self._reduced = cache(lambda factor: read_rgb(source, math.ceil(self.size.max() / factor)))
-
-    def resized_crop(self, box: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
-        """About the `box` (x0, y0, x1, y1) at `scale`, and exactly the box that this picture shows."""
-        pixels = self._reduced(2 ** max(0, math.floor(-math.log2(scale))))
-        held = np.tile(pixels.shape[1::-1] / self.size, 2)
-        left, top, right, bottom = edges = np.round(box * held).astype(int)
-        size = np.maximum(((box[2:] - box[:2]) * scale).round().astype(int), 1).tolist()
-        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-        return cv2.resize(pixels[top:bottom, left:right], size, interpolation=method), edges / held
-
-
-@dataclass(frozen=True, eq=False)
-class Crop:
-    """A part of the photo at one scale, with what the network found in it."""
-
-    picture: np.ndarray
-    density: DensityMap
-    bumps: np.ndarray  # x, y, strength
-
-    @cached_property
-    def dots(self) -> np.ndarray:
-        """The landmarks' dots: from the network if it has a map of them, or else by their colour."""
-        if len(self.density.maps) > 1:
-            return self.density.peaks(1, _FAINTEST_DOT)
-        if len(self.bumps) < FEWEST_BUMPS:
-            return np.zeros((0, 3))
-        zoom = self.picture.shape[1] / self.density.maps.shape[2]
-        dots = coloured_dots(self.picture, self.density.to_map(self.bumps[:, :2]) * zoom)
-        return np.column_stack([self.density.to_photo(dots[:, :2] / zoom), dots[:, 2]])
-
-    @property
-    def confidence(self) -> float:
-        """Grows with bumps that are sure. Texture at too large a scale gives only faint ones."""
-        return float((self.bumps[:, 2] - 0.5).clip(0).sum())
+    outline: np.ndarray
+    crop: Crop
+    pitch: float
 
 
 class MultiScaleSearch:
-    """Yields every lattice of every crop, cheapest first, and remembers what it saw."""
+    """Yields the lattices that `find` sees in each crop, cheapest first, except where a code has been claimed."""
 
-    def __init__(self, network: nn.Module, source: PictureSource, find: Callable[[Crop], Iterable[Lattice]]) -> None:
-        self._network, self._photo, self._find = network, _Photo(source), find
-        self._overviews: list[Crop] = []
-        self._largest: Lattice | None = None
+    def __init__(
+        self,
+        runtime: Runtime,
+        source: PictureSource,
+        find: Callable[[Crop], Iterable[Lattice]],
+        octaves: tuple[int, ...] = (0, 1, 2),
+    ) -> None:
+        self._runtime, self._photo, self._find, self._octaves = runtime, Pyramid(source, _FINE_OCTAVE), find, octaves
+        self._overviews: dict[float, Crop] = {}  # by scale
+        self._claims: list[_Claim] = []
+        self._studied: list[Lattice] = []  # in close-ups
 
     def __iter__(self) -> Iterator[tuple[Crop, Lattice]]:
-        for side in self._sides():
-            overview = self._predict(self._photo.whole, side / self._photo.size.max())
-            self._overviews.append(overview)
-            known = self._largest
-            yield from self._lattices(overview)
-            if self._largest is not None and self._largest is not known:
-                for pitch in _CLOSE_PITCHES:
-                    yield from self._lattices(self._close_up(self._largest, pitch))
+        for scale in self._scales():
+            overview = self._overviews[scale] = self._predict(self._photo.whole, scale)
+            unread: list[Lattice] = []
+            for lattice in self._unclaimed(overview):
+                yield overview, lattice
+                unread += [] if self._is_claimed(lattice) else [lattice]
+                if len(unread) >= _FAILURES + len(self._claims):
+                    break
+            failures = 0
+            for lattice in sorted(unread, key=lambda lattice: -len(lattice.cells)):
+                if failures < _CLOSE_FAILURES + len(self._claims) and self._is_new(lattice):
+                    yield from self._study(lattice)
+                    failures += not self._is_claimed(lattice)
 
-    def bumps(self, best: Crop | None = None) -> np.ndarray:
-        """Those of the `best` crop, and outside it those of the clearest overview."""
-        points = max(self._overviews, key=lambda crop: crop.confidence).bumps
-        if best is None:
-            return _drop_faint(points)
-        samples = best.density.to_map(points[:, :2])
-        outside = ((samples < -0.5) | (samples > np.array(best.density.maps.shape[:0:-1]) - 0.5)).any(1)
-        return _drop_faint(np.vstack([best.bumps, points[outside]]))
+    def claim(self, crop: Crop, lattice: Lattice, outline: np.ndarray) -> None:
+        """Say that the code within these points has been read."""
+        self._claims.append(_Claim(outline, crop, lattice.pitch))
 
-    def advice(self, hint: str) -> str:
+    def outside_claims(self, points: np.ndarray) -> np.ndarray:
+        for claim in self._claims:
+            points = points[~_within(points, claim.outline)]
+        return points
+
+    def bumps(self) -> np.ndarray:
+        """Those of each code as it was read, and elsewhere those that the passes over the whole photo support."""
+        others = self.outside_claims(likeliest_bumps([crop.density for crop in self._overviews.values()]))
+        of_codes = [claim.crop.bumps[_within(claim.crop.bumps, claim.outline), :2] for claim in self._claims]
+        return np.vstack([*of_codes, others])
+
+    def advice(self, bumps: np.ndarray, hint: str) -> str:
         """What to try after a search that found no code. The `hint` is added if a lattice was seen."""
-        bumps = self.bumps()
         if len(bumps) < FEWEST_BUMPS:
             return "few or no bumps are visible: move closer, and light the part from the side"
-        if typical_spacing(bumps) < max(9, self._photo.size.max() / 200):
+        if typical_spacing(bumps) < max(9, self._photo.size.max() / 250):
             return "the bumps are too small in the picture: move closer"
-        if self._largest is None:
+        if not self._studied:
             return "the bumps form no grid: face the code squarely, and light it from the side"
         return f"a grid was seen but not read: show all of it, in focus and lit from the side; {hint}"
 
-    def _sides(self) -> Iterator[int]:
-        most = round(self._photo.size.max() * _MOST_ENLARGEMENT)
-        yield from dict.fromkeys(min(side, most) for side in _SIDES)
-        # The finest scale is taken only where the last doubling showed much more.
-        if most > _FINEST_SIDE * 0.8 and self._overviews[1].confidence > 2 * self._overviews[0].confidence + 3:
-            yield min(_FINEST_SIDE, most)
+    def _scales(self) -> Iterator[float]:
+        for octave in (*self._octaves, _FINE_OCTAVE + 1, -1):
+            scale = min(self._photo.scale(octave), _MOST_ENLARGEMENT)
+            if scale not in self._overviews and self._is_needed(octave):
+                yield scale
+
+    def _is_needed(self, octave: int) -> bool:
+        finest = max(self._overviews, default=0)
+        pitches = [claim.pitch for claim in self._claims] or [lattice.pitch for lattice in self._studied]
+        crowded = finest < 1 and min(pitches, default=np.inf) * finest < _EASY_PITCH
+        if octave > _FINE_OCTAVE:
+            return crowded
+        return not self._claims or (octave >= 0 and (crowded or finest < _THOROUGH_SCALE))
 
     def _predict(self, box: np.ndarray, scale: float) -> Crop:
         picture, box = self._photo.resized_crop(box, scale)
-        density = predict(self._network, picture, box)
+        density = predict(self._runtime, picture, box)
         return Crop(picture, density, density.peaks())
 
-    def _lattices(self, crop: Crop) -> Iterator[tuple[Crop, Lattice]]:
-        for lattice in self._find(crop):
-            if self._largest is None or len(lattice.cells) > 1.1 * len(self._largest.cells):
-                self._largest = lattice
-            yield crop, lattice
+    def _unclaimed(self, crop: Crop) -> Iterator[Lattice]:
+        return (lattice for lattice in self._find(crop) if not self._is_claimed(lattice))
 
-    def _close_up(self, lattice: Lattice, pitch: float) -> Crop:
-        points, margin = lattice.project(lattice.cells), _CLOSE_MARGIN * lattice.pitch
-        box = np.clip([points.min(0) - margin, points.max(0) + margin], 0, self._photo.size).astype(int).ravel()
-        scale = min(pitch / lattice.pitch, _LARGEST_CLOSE_UP / (box[2:] - box[:2]).max())
-        return self._predict(box, scale)
+    def _is_claimed(self, lattice: Lattice) -> bool:
+        return len(self.outside_claims(lattice.points)) < len(lattice.points) / 2
+
+    def _is_new(self, lattice: Lattice) -> bool:
+        """Whether close-ups could show more than they have."""
+        rivals = (other for other in self._studied if len(lattice.cells) <= 1.1 * len(other.cells))
+        return not (self._is_claimed(lattice) or any(_overlap(lattice, other) for other in rivals))
+
+    def _study(self, lattice: Lattice) -> Iterator[tuple[Crop, Lattice]]:
+        """Each close-up is of the most that has been seen of the lattice."""
+        for pitch in _CLOSE_PITCHES:
+            points, margin = lattice.points, _CLOSE_MARGIN * lattice.pitch
+            box = np.clip([points.min(0) - margin, points.max(0) + margin], 0, self._photo.size).astype(int).ravel()
+            crop = self._predict(box, min(pitch / lattice.pitch, _LARGEST_CLOSE_UP / (box[2:] - box[:2]).max()))
+            for closer in self._unclaimed(crop):
+                yield crop, closer
+                if len(closer.cells) > 1.1 * len(lattice.cells) and _overlap(lattice, closer):
+                    lattice = closer
+            if self._is_claimed(lattice):
+                return
+        self._studied.append(lattice)
 
 
-def _drop_faint(bumps: np.ndarray) -> np.ndarray:
-    """Without those that, like their neighbours, are much fainter than the photo's best.
+def _overlap(lattice: Lattice, other: Lattice) -> bool:
+    return _within(lattice.points, other.points).mean() > 0.5
 
-    Far from any bump the network has nothing to compare with, and takes grain for faint ones.
-    """
-    if len(bumps) < 7:
-        return bumps[:, :2]
-    support = bumps[:, 2] + bumps[KDTree(bumps[:, :2]).query(bumps[:, :2], 7)[1], 2].mean(1)
-    return bumps[support > 0.72 * np.percentile(support, 95), :2]
+
+def _within(points: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    """Whether each point lies in the convex hull of the others."""
+    hull = cv2.convexHull(outline.astype("f4"))[:, 0]
+    sides, offsets = np.roll(hull, -1, 0) - hull, points[:, None, :2] - hull
+    return (sides[:, 0] * offsets[..., 1] >= sides[:, 1] * offsets[..., 0]).all(1)

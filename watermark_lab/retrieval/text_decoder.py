@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from watermark_lab.prints.decoding import Decoded, decode
-from watermark_lab.retrieval.grids import CELL_THRESHOLD, Grid
+from watermark_lab.retrieval.density import THRESHOLD
+from watermark_lab.retrieval.grids import CELL_THRESHOLD, MARGIN, Grid
 
 
 def decode_text(grid: Grid) -> tuple[Decoded, Grid] | None:
@@ -21,4 +22,7 @@ def _soft_bits(grid: Grid) -> np.ndarray:
     soft_bits = np.clip(np.tanh((grid.values - CELL_THRESHOLD) * 6), -0.86, 0.92)
     # Whitening makes nine flat cells in a square rare, so there the code is most likely hidden.
     hidden = cv2.morphologyEx((soft_bits < 0).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    return np.where(hidden, -0.1, soft_bits)
+    # Clear bumps that the lattice did not reach belong to the next part.
+    foreign, rim = grid.values > THRESHOLD, MARGIN - 2
+    foreign[rim:-rim, rim:-rim] = False
+    return np.where((hidden > 0) | foreign, -0.1, soft_bits)

@@ -12,7 +12,7 @@ from watermark_lab.datasets.mixed import MixedSource
 from watermark_lab.detection.calibration import calibrate
 from watermark_lab.detection.models.mark_net import MarkNet
 from watermark_lab.files import write_text
-from watermark_lab.nn.stored import INT8_FILE, SHIPPED
+from watermark_lab.nn.stored import SHIPPED, int8_file
 from watermark_lab.nn.weights import Spec, build_network, read_weights, save_weights
 from watermark_lab.suite.job_folder import read_config
 from watermark_lab.tools.export import export
@@ -26,7 +26,7 @@ _RECORDED = (
 def ship(folder: Path, destination: Path = SHIPPED) -> None:
     """Writes the weights, with their kernels in half precision, and beside them the config that trained them.
 
-    A detector also gets the int8 file that the tools run on a CPU.
+    A detector or a reader also gets the int8 file that the tools run on a CPU.
     """
     config = read_config(folder)
     task = config["task"]["name"]
@@ -37,8 +37,8 @@ def ship(folder: Path, destination: Path = SHIPPED) -> None:
         halved |= _calibrated(spec, halved, config["data"])
     save_weights(weights := destination / f"{task}.safetensors", task, recorded["model"], halved)
     write_text(destination / f"{task}.yaml", OmegaConf.to_yaml(recorded))
-    if task == "detection":
-        change = export(task, destination / INT8_FILE, weights=weights, int8=True, overwrite=True)
+    if task != "removal":
+        change = export(task, int8_file(task, destination), weights=weights, int8=True, overwrite=True)
         print(f"int8 moves a score by {change:.3f} on average")
 
 

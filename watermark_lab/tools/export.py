@@ -8,6 +8,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -47,13 +48,13 @@ def export(
     """Write the network of a task to one ONNX file that takes any picture size.
 
     Returns the largest relative difference between ONNX Runtime and torch. A file that disagrees is not written.
-    With `int8`, a detector is then quantised, and the mean change in its scores is returned.
+    With `int8`, a detector or a reader is then quantised, and the mean change in its scores is returned.
     """
     out = Path(out)
     if task not in _OUTPUTS:
         raise InputError(f"the task is one of {', '.join(_OUTPUTS)}, not {task!r}")
-    if int8 and task != "detection":
-        raise InputError("only a detector can be exported in int8")
+    if int8 and task == "removal":
+        raise InputError("only a detector or a reader can be exported in int8")
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists; --overwrite replaces it")
     if not all(map(find_spec, ("onnx", "onnxscript"))):
@@ -67,10 +68,9 @@ def export(
         if not difference <= _TOLERANCE:
             raise InputError(f"ONNX cannot express this model: its results differ from torch's by {difference:.1e}")
         if int8:
-            from watermark_lab.detection.quantisation import quantise  # which needs the optional `onnx`
-
+            quantisation = import_module(f"watermark_lab.{task}.quantisation")  # which needs the optional `onnx`
             with _quiet():
-                difference = quantise(partial)
+                difference = quantisation.quantise(partial)
     return difference
 
 

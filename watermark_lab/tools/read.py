@@ -1,4 +1,4 @@
-"""Read an embossed code from a photo."""
+"""Read the embossed codes in a photo."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from pathlib import Path
 
 from watermark_lab.errors import InputError
 from watermark_lab.images import AnyPicture, PictureSource, as_source
-from watermark_lab.nn.weights import load_network
 from watermark_lab.retrieval.reader import Reading, plate_reader, read_text
+from watermark_lab.retrieval.runtime import load_runtime
 
 
 def read(
@@ -20,17 +20,19 @@ def read(
     decoder: str = "lattice",
     registration: str = "homography",
     device: str = "auto",
+    int8: bool = True,
 ) -> Reading:
-    """The text, bits and bumps in a photo. Where no code is found, `advice` says what to try.
+    """The codes and bumps in a photo. Where no code is found, `advice` says what to try.
 
     `layout="paper"` reads the plate of raw bits of Zhang et al. (2018). `decoder="paper"` does so by
-    their method, with a "homography" or an "affine" `registration`.
+    their method, with a "homography" or an "affine" `registration`. On a CPU the shipped model runs in int8,
+    unless that is turned off.
     """
-    return reader(layout, weights, decoder, registration, device)(as_source(picture))
+    return reader(layout, weights, decoder, registration, device, int8)(as_source(picture))
 
 
 def reader(
-    layout: str, weights: str | Path | None, decoder: str, registration: str, device: str = "auto"
+    layout: str, weights: str | Path | None, decoder: str, registration: str, device: str = "auto", int8: bool = True
 ) -> Callable[[PictureSource], Reading]:
     """`read` with its options checked and its model loaded, for many photos."""
     if layout not in ("text", "paper"):
@@ -41,7 +43,7 @@ def reader(
         raise InputError("--registration needs --decoder paper")
     method = plate_reader(decoder, registration) if layout == "paper" else read_text
     # A job's weights may change between calls; the shipped ones do not.
-    return partial(method, (_shipped_network if weights is None else load_network)("retrieval", weights, device))
+    return partial(method, (_shipped_runtime if weights is None else load_runtime)(weights, device, int8))
 
 
-_shipped_network = cache(load_network)
+_shipped_runtime = cache(load_runtime)

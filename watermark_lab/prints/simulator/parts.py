@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from watermark_lab.prints.simulator import clutter, surfaces
 from watermark_lab.prints.simulator.camera import Camera
-from watermark_lab.prints.simulator.draws import blur, direction, mix, noise, rotation, shifted, tinted
+from watermark_lab.prints.simulator.draws import blur, mix, noise, rotation, shifted, tinted
 from watermark_lab.prints.simulator.height_map import BumpShape, HeightMap
 from watermark_lab.prints.simulator.layouts import BumpLayout
 from watermark_lab.prints.simulator.surfaces import PrintStyle, Surface

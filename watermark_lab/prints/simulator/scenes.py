@@ -23,14 +23,14 @@ _SUBJECTS = {
     "landmark": 0.08,
     "wall": 0.06,
     "slope": 0.04,
-    "small code": 0.20,
-    "label": 0.20,
+    "small code": 0.18,
+    "label": 0.19,
     "braille": 0.05,
     "two-sided braille": 0.04,
     "studs": 0.02,
     "bare": 0.03,
-    "clutter": 0.06,
-    "table": 0.10,
+    "clutter": 0.05,
+    "table": 0.14,
 }
 
 
@@ -63,7 +63,10 @@ class Simulator:
         pitch = low * (high / low) ** rng.beta(1.3, 6 if "braille" in subject else 1.8 if subject == "label" else 2.8)
         if subject in ("clutter", "table"):
             ground = (tables.table if subject == "table" else clutter.backdrop)(rng, size, self.photos)
-            return Scene(sensor.develop(rng, ground, low), np.zeros((0, 3)), np.zeros((0, 3)))
+            # As blurred and as vivid as the scenes with bumps, or that alone would tell them apart.
+            picture = sensor.develop(rng, ground, pitch)
+            picture = sensor.enhance(rng, picture) if rng.random() < 0.5 else picture
+            return Scene(picture, np.zeros((0, 3)), np.zeros((0, 3)))
         tilt = rng.uniform(0, self.max_tilt) * (0.6 if "braille" in subject else 1)
         curvature = np.zeros((2, 2))
         if subject in ("wall", "slope", "studs") and rng.random() < 0.7:
@@ -104,14 +107,14 @@ class Simulator:
     def parts(self, rng: Generator, grids: Sequence[np.ndarray], size: int, subject: str = "small code") -> Scene:
         """Small parts on a table, one for each grid of bits. Their style is that of a "small code" or a "label"."""
         layout = layouts.parts(rng, grids, rng.uniform(0.8, 1.6))
-        span = 2 * max(np.linalg.norm(face.middle) + np.linalg.norm(face.half_size) for face in layout.faces)
+        span = 2 * max(float(np.linalg.norm(face.middle) + np.linalg.norm(face.half_size)) for face in layout.faces)
         view = direction(rng.uniform(0, self.max_tilt), rng.uniform(0, 7))
         camera = Camera(size, size / span * rng.uniform(0.6, 0.85), view, span * rng.uniform(2, 4), np.zeros((2, 2)))
         return self._render_parts(rng, camera, layout, subject)
 
     def _render_parts(self, rng: Generator, camera: Camera, layout: BumpLayout, subject: str) -> Scene:
         rays, height_map = _sheet(camera)
-        surface = parts.printed(rng, height_map, layout, subject, curved=camera.curvature.any())
+        surface = parts.printed(rng, height_map, layout, subject, curved=bool(camera.curvature.any()))
         harsh = rng.random() < 0.3
         lamps = lighting.choose_lamps(rng, camera, harsh, shallow=False, from_top=False)
         light, cover = _seen(

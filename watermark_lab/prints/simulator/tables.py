@@ -23,7 +23,7 @@ def table(rng: Generator, size: int, photos: Sequence[Path]) -> np.ndarray:
         return _grainy_crop(rng, size, read_rgb(pick(rng, photos), longest_side=1024))
     side = math.ceil(size * 1.42)
     material = (_wood, _wood, _weave, _granules, _ruled)[rng.integers(5)]
-    turn = np.array(cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 1))
+    turn = np.array(cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 1), float)
     turn[:, 2] -= (side - size) / 2
     shade, relief = (cv2.warpAffine(field, turn, (size, size)) for field in material(rng, (side, side)))
     slope = relief - shifted(relief, rng.normal(0, 1, 2))
@@ -40,7 +40,7 @@ def table(rng: Generator, size: int, photos: Sequence[Path]) -> np.ndarray:
 
 
 def _grainy_crop(rng: Generator, size: int, photo: np.ndarray) -> np.ndarray:
-    side = min(*photo.shape[:2], round(size * log_uniform(rng, 0.4, 1.5)))
+    side = min(*photo.shape[:2], round(size * log_uniform(rng, 0.3, 1.5)))
     corners = rng.integers(np.array(photo.shape[:2]) - side + 1, size=(_CROPS, 2))
 
     def grain(crop: np.ndarray) -> float:
@@ -57,7 +57,7 @@ def _grainy_crop(rng: Generator, size: int, photo: np.ndarray) -> np.ndarray:
 
 
 def _wood(rng: Generator, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    grain = log_uniform(rng, 1.2, 6)
+    grain = log_uniform(rng, 1.2, 8)
     rings = noise(rng, shape, grain * rng.uniform(2, 8), rng.uniform(8, 40))
     fibres = noise(rng, shape, grain, log_uniform(rng, 2, 20))
     pores = np.maximum(noise(rng, shape, grain, log_uniform(rng, 1.5, 10)) + rings / 2 - rng.uniform(0.6, 2), 0)
@@ -77,7 +77,7 @@ def _weave(rng: Generator, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarr
 
 def _granules(rng: Generator, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """Stone, carpet, leather, or a powder-coated build plate."""
-    grain = log_uniform(rng, 1.3, 8)
+    grain = log_uniform(rng, 1.3, 10)
     relief = noise(rng, shape, grain) + noise(rng, shape, grain * 2.3) * rng.random()
     specks = np.clip(noise(rng, shape, grain * rng.uniform(0.8, 2)) - rng.uniform(0.5, 2.5), 0, 0.5)
     return relief * log_uniform(rng, 0.01, 0.3) + specks * rng.uniform(-3, 3), relief

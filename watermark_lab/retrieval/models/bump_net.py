@@ -10,6 +10,7 @@ from watermark_lab.nn.layers import conv_block, upsample2x
 from watermark_lab.retrieval.network import RetrievalNetwork
 
 _DOTS_WEIGHT = 2.0
+_BARE_WEIGHT = 4.0  # of a patch without bumps: most of a photo is bare, but few training patches are
 
 
 class _Residual(nn.Module):
@@ -33,7 +34,7 @@ def _local_mean(maps: Tensor) -> Tensor:
 def _local_contrast(pictures: Tensor) -> Tensor:
     """Detail at unit strength, so that black and white filament look alike, and its true strength."""
     detail = pictures - F.interpolate(_local_mean(pictures), scale_factor=8.0, mode="bilinear")
-    strength = _local_mean(detail.abs()).mean(1, keepdim=True) + 0.004
+    strength = _local_mean(detail.abs().mean(1, keepdim=True)) + 0.004
     strength = F.interpolate(strength, scale_factor=8.0, mode="bilinear")
     channels = [detail / (2 * strength), (strength.log() + 3.5) / 2]
     return torch.cat([maps.permute(0, 2, 3, 1) for maps in channels], 3).permute(0, 3, 1, 2)
@@ -68,6 +69,7 @@ class BumpNet(RetrievalNetwork):
     def losses(self, maps: Tensor, target: Tensor, dots_labelled: Tensor) -> dict[str, Tensor]:
         """KL divergence: the cross-entropy, less that of a perfect answer, so that 0 is the floor."""
         bumps, dots = (_cross_entropy(maps, target) - _cross_entropy(target, target)).mean((2, 3)).T
+        bumps = torch.where(target[:, 0].amax((1, 2)) < 0.01, _BARE_WEIGHT * bumps, bumps)
         return {"bumps": bumps.mean(), "dots": _DOTS_WEIGHT * (dots * dots_labelled).mean()}
 
 
