@@ -47,3 +47,9 @@ def box_around(mask: np.ndarray) -> np.ndarray:
     """A 1×4 array with the box of a boolean mask; 0×4 if the mask is empty."""
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     return np.array([[x, y, x + width, y + height]], np.float32)[: int(width > 0)]
+
+
+def window_around(box: np.ndarray, margin: float) -> tuple[slice, slice]:
+    """The rows and columns of a picture that lie within `margin` of one box."""
+    left, top, right, bottom = (box + np.array([-margin, -margin, margin, margin])).clip(min=0).astype(int).tolist()
+    return np.s_[top:bottom, left:right]

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 import patchmatch
 
+from watermark_lab.boxes import box_around, window_around
+from watermark_lab.marks.blending import Window
 from watermark_lab.marks.placing import scaled
 from watermark_lab.removal.texture import add_texture
 
@@ -13,13 +15,16 @@ _MOST_PIXELS = 120_000  # a larger area is filled at a reduced size, which bound
 _PATCH_RADIUS = 3
 
 
+def surroundings(box: np.ndarray) -> Window:
+    """The part of a picture from which the holes in this box are filled."""
+    return window_around(box, max(_CONTEXT, (box[2:] - box[:2]).min()))
+
+
 def fill(pixels: np.ndarray, holes: np.ndarray) -> None:
     """Replace the boolean `holes` of uint8 RGB `pixels`, in place."""
-    x, y, width, height = cv2.boundingRect(holes.view(np.uint8))
-    if not width:
+    if not holes.any():
         return
-    margin = max(_CONTEXT, min(width, height))
-    around = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+    around = surroundings(box_around(holes)[0])
     crop, holes = pixels[around], holes[around]
     if not cv2.erode(holes.view(np.uint8), np.ones((_THINNEST,) * 2)).any():
         crop[:] = cv2.inpaint(crop, holes.view(np.uint8), 3, cv2.INPAINT_TELEA)

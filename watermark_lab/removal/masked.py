@@ -5,7 +5,7 @@ import numpy as np
 
 from watermark_lab.boxes import box_around
 from watermark_lab.errors import InputError
-from watermark_lab.removal.filling import fill
+from watermark_lab.removal.filling import fill, surroundings
 from watermark_lab.removal.inference import Remover, Restoration
 
 _LARGEST_FILL = 0.5  # of a picture; a larger mask is loose or inverted, and a fill would ruin it
@@ -27,8 +27,7 @@ def restore_masked(remover: Remover, pixels: np.ndarray, mask: np.ndarray) -> Re
 
     _, parts, extents, _ = cv2.connectedComponentsWithStats(_grown(mask, _GAP).view(np.uint8))
     for label, (x, y, width, height, _) in enumerate(extents[1:], start=1):
-        margin = max(48, min(width, height))
-        around = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+        around = surroundings(np.array([x, y, x + width, y + height]))
         part = mask[around] & (parts[around] == label)
         left = _what_stays(pixels[around], result.pixels[around], result.matte[around], part)
         if np.count_nonzero(left) > _LARGEST_FILL * mask.size:

@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from watermark_lab.marks.blending import Layer
-from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION
+from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION, unblended
 from watermark_lab.removal.same_mark.placement import fine_detail
 
 _LUMA = np.array([[0.299, 0.587, 0.114]] * 3, np.float32)
+_OPPONENTS = np.array([_LUMA[0], [0.5, 0, -0.5], [-0.3, 0.6, -0.3]], np.float32)
 _MUTED = 0.15
 _COLOUR_BLUR = 2.5  # σ of the finest colour that a JPEG keeps truly
-_RINGING_SHARE, _MOST_RINGING = 0.2, 250  # of the energy of the mark's edges; in levels squared
+_RINGING_SHARE, _MOST_RINGING = 0.2, 25  # of the energy of the mark's edges; in levels squared, before unblending
 
 
 def muted(values: np.ndarray) -> np.ndarray:
@@ -22,10 +23,16 @@ def muted(values: np.ndarray) -> np.ndarray:
     return cv2.transform(values, matrix)
 
 
+def opponent_planes(rgb: np.ndarray) -> list[np.ndarray]:
+    """Brightness, red against blue, and green against both."""
+    return list(cv2.split(cv2.transform(rgb, _OPPONENTS)))
+
+
 def has_lost_colour(pixels: np.ndarray, laid: Layer) -> bool:
     """Whether the picture lacks the fine detail of the logo's colours."""
-    seen, expected = (fine_detail(_colour(values)) for values in (pixels, 255 * laid[..., :3]))
-    return bool(np.abs(expected).max() > 3 and np.vdot(seen, expected) < 0.6 * np.vdot(expected, expected))
+    effect = 255 * laid[..., :3] - laid[..., 3:] * cv2.blur(unblended(pixels, laid), (5, 5))
+    seen, expected = (fine_detail(fine_detail(_colour(values))) for values in (pixels, effect))
+    return bool(np.abs(expected).max() > 2 and np.vdot(seen, expected) < 0.5 * np.vdot(expected, expected))
 
 
 def colour_under(pixels: np.ndarray, laid: Layer) -> np.ndarray:
@@ -40,11 +47,12 @@ def colour_under(pixels: np.ndarray, laid: Layer) -> np.ndarray:
     return trust * rest / transmission[..., None] + (1 - trust) * smooth
 
 
-def without_ringing(brightness: np.ndarray, mark_energy: np.ndarray) -> np.ndarray:
+def without_ringing(brightness: np.ndarray, mark_energy: np.ndarray, laid: Layer) -> np.ndarray:
     """A local Wiener filter, for the noise that quantising the mark's edges spreads over their blocks."""
-    noise = np.minimum(_RINGING_SHARE * cv2.blur(mark_energy, (7, 7)), _MOST_RINGING)
+    transmission = np.maximum(1 - laid[..., 3], LEAST_TRANSMISSION)
+    noise = np.minimum(_RINGING_SHARE * cv2.blur(mark_energy, (7, 7)), _MOST_RINGING / transmission**2)
     detail = brightness - cv2.GaussianBlur(brightness, (0, 0), 0.8)
-    return brightness - (noise / (noise + cv2.blur(np.square(detail[..., 0]), (5, 5)) + 1))[..., None] * detail
+    return brightness - detail * noise / (noise + cv2.blur(np.square(detail), (5, 5)) + 1)
 
 
 def _colour(rgb: np.ndarray) -> np.ndarray:

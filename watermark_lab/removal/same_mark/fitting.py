@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from watermark_lab.marks.blending import Layer
-from watermark_lab.removal.same_mark.compression import colour_under, has_lost_colour, without_ringing
+from watermark_lab.removal.same_mark.compression import colour_under, opponent_planes, without_ringing
 from watermark_lab.removal.same_mark.integration import steps
 from watermark_lab.removal.same_mark.matching import channel_sum
 from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION, unblended
@@ -60,40 +60,47 @@ def leftover_at(pixels: np.ndarray, placement: Placement, layer: Layer) -> float
     return unexplained(crop, laid) if placement.is_artwork else math.sqrt(max(_Ghost(crop, laid).excess, 0))
 
 
-def fitted_strength(pixels: np.ndarray, laid: Layer, gap: int) -> float:
-    """The factor for a laid mark that explains the steps across its edges. A wider `gap` forgives their shape."""
-    strength = 1.0
-    for _ in range(4):
-        shares, weights = _shares_seen(pixels, laid * np.float32(strength), gap)
-        if not weights.any():
-            return 0
-        change = np.quantile(shares, 0.5, weights=weights, method="inverted_cdf")
-        strength = float(np.clip(strength * change, 0.01, 1 / laid[..., 3].max()))
-        if abs(change - 1) < 0.005:
+def fitted_strength(pixels: np.ndarray, laid: Layer, blur: float, colour_blur: float) -> float:
+    """The factor for a laid mark that leaves no trace of its edges, trusting the photo's smooth parts most.
+
+    Both are blurred first, so that the shape of those edges, which resizing and compression change, does not count.
+    """
+
+    def slopes(planes: list[np.ndarray]) -> np.ndarray:
+        blurred = (cv2.GaussianBlur(plane, (0, 0), sigma) for plane, sigma in zip(planes, sigmas, strict=True))
+        return np.array([[cv2.Sobel(one, -1, *order, ksize=1) for order in ((1, 0), (0, 1))] for one in blurred])
+
+    sigmas, strength = np.array([blur, colour_blur, colour_blur], np.float32), 1.0
+    of_colour, of_alpha = slopes(opponent_planes(255 * laid[..., :3])), slopes([laid[..., 3]] * 3)
+    for _ in range(_STEPS):
+        transmission = np.maximum(1 - strength * laid[..., 3], LEAST_TRANSMISSION)
+        photo = unblended(pixels, laid * np.float32(strength))
+        ground = np.array(opponent_planes(_weighted_mean(photo, transmission**2, 2).clip(0, 255)))
+        expected, left = of_colour - of_alpha * ground[:, None], slopes(opponent_planes(photo)) * transmission
+        texture = np.array([cv2.blur(plane, (5, 5)) for plane in np.square(left).sum(axis=1)])
+        weighted = expected / ((1 + texture) * sigmas[:, None, None] ** 2)[:, None]
+        change = float(np.vdot(weighted, left) / (np.vdot(weighted, expected) + 1e-9))
+        strength = float(np.clip(strength + change, 0.01, 1 / max(laid[..., 3].max(), 0.01)))
+        if abs(change) < 0.005 * strength or strength == 0.01:
             break
     return strength
 
 
 def unexplained(pixels: np.ndarray, laid: Layer) -> float:
     """How far the steps across a laid mark's edges are from those it would make: 0 if it is there, and 1 if not."""
-    shares, weights = _shares_seen(pixels, laid, 2)
-    return float(np.average(np.abs(1 - shares).clip(max=1), weights=np.sqrt(weights))) if weights.any() else 1
-
-
-def _shares_seen(pixels: np.ndarray, laid: Layer, gap: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each step that the mark makes, how much of it the picture has, and how far the photo lets that be trusted."""
     photo, transmission = unblended(pixels, laid).clip(0, 255), np.maximum(1 - laid[..., 3], 0) ** 2
     ground = _weighted_mean(photo, transmission, 1)
     texture = _NOISE_ENERGY + cv2.blur(_edge_energy(photo) * transmission, (7, 7))
-    shares, weights = [], []
-    for first, second in ((np.s_[gap:], np.s_[:-gap]), (np.s_[:, gap:], np.s_[:, :-gap])):
+    missed = total = 0.0
+    for first, second in ((np.s_[2:], np.s_[:-2]), (np.s_[:, 2:], np.s_[:, :-2])):
         expected = _effect(laid[first] - laid[second], (ground[first] + ground[second]) / 2)
         energy = channel_sum(expected * expected)
         on_edge = energy > 0.05 * energy.max()
         seen = pixels[first][on_edge].astype(np.float32) - pixels[second][on_edge]
-        shares.append((seen * expected[on_edge]).sum(axis=1) / energy[on_edge])
-        weights.append(energy[on_edge] / (texture[first][on_edge] + texture[second][on_edge]))
-    return np.concatenate(shares), np.concatenate(weights)
+        share = (seen * expected[on_edge]).sum(axis=1) / energy[on_edge]
+        weight = np.sqrt(energy[on_edge] / (texture[first][on_edge] + texture[second][on_edge]))
+        missed, total = missed + float(weight @ np.abs(1 - share).clip(max=1)), total + float(weight.sum())
+    return missed / total if total else 1
 
 
 def roughness(pixels: np.ndarray, laid: Layer) -> float:
@@ -103,7 +110,7 @@ def roughness(pixels: np.ndarray, laid: Layer) -> float:
     return float(np.log(_NOISE_ENERGY + energy).sum(dtype=float))
 
 
-def restored(pixels: np.ndarray, laid: Layer, most_leftover: float, *, is_artwork: bool = False) -> np.ndarray:
+def restored(pixels: np.ndarray, laid: Layer, most_leftover: float) -> np.ndarray:
     """The crop without the mark, as float32.
 
     What unblending leaves, such as the ringing of a JPEG, is smoothed as far as it outweighs the photo's own texture.
@@ -118,9 +125,14 @@ def restored(pixels: np.ndarray, laid: Layer, most_leftover: float, *, is_artwor
 
     # Photos hold little fine detail in colour, and JPEG does most of its damage there.
     brightness = cv2.cvtColor(cv2.cvtColor(ghost.photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    if is_artwork and has_lost_colour(pixels, laid):
-        return without_ringing(brightness, ghost.mark_energy) + colour_under(pixels, laid)
     return smoothed(brightness, caution=0.4, sigma=1.1) + smoothed(ghost.photo - brightness, caution=15, sigma=2)
+
+
+def restored_from_lossy(pixels: np.ndarray, laid: Layer) -> np.ndarray:
+    """The same for an exact mark, in a file that has smeared its colours."""
+    ghost = _Ghost(pixels, laid)
+    brightness = without_ringing(cv2.cvtColor(ghost.photo, cv2.COLOR_RGB2GRAY), ghost.mark_energy, laid)
+    return brightness[..., None] + colour_under(pixels, laid)
 
 
 class _Ghost:

@@ -12,10 +12,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from watermark_lab.boxes import window_around
 from watermark_lab.marks.placing import bordered, rotated
 from watermark_lab.removal.same_mark.compression import has_lost_colour, muted
 from watermark_lab.removal.same_mark.fitting import fitted_strength, leftover_at, roughness
-from watermark_lab.removal.same_mark.locating import DETAILED, TURNED, UPRIGHT, Locator, Pose, Search
+from watermark_lab.removal.same_mark.locating import DETAILED, FINE_ANGLES, TURNED, UPRIGHT, Locator, Pose, Search
 from watermark_lab.removal.same_mark.placement import Placement, without_overshoot
 from watermark_lab.removal.same_mark.rendition import Canvas, Rendition
 from watermark_lab.removal.same_mark.shared_mark import Unblending
@@ -27,7 +28,8 @@ _LEAST_AGREEMENT = 7.0
 _LEAST_OPACITY = 0.06
 # Shares of the mark's edges that a fit leaves unexplained.
 _EXACT, _GOOD_FIT, _POOREST_FIT, _HOPELESS = 0.15, 0.35, 0.5, 0.65
-_WIDE_GAP = 3
+# Of brightness and of colour, for fitting the opacity.
+_EXACT_BLURS, _BLURS, _LOSSY_BLURS = (0.6, 0.6), (1.5, 1.5), (1.7, 3.7)
 _CANVAS_PIXELS = 1_000_000
 _MARGIN = 6
 _FILTERS = Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR
@@ -88,6 +90,8 @@ class KnownMark:
     def _searches(self, pixels: np.ndarray, hints: np.ndarray) -> Iterator[list[Pose]]:
         """The quickest first. Around a hint, a mark can be smaller than the whole picture's search would find."""
         small = [box for box in hints[:2] if np.prod(box[2:] - box[:2]) < pixels[..., 0].size / 4]
+        for box, angles in itertools.product(hints[:2], [(0,), FINE_ANGLES]):
+            yield self._locators[0].search_box(pixels, box, angles)
         for search in (UPRIGHT, TURNED):
             for box in small:
                 yield self._search_around(pixels, box, search)
@@ -97,9 +101,8 @@ class KnownMark:
 
     def _search_around(self, pixels: np.ndarray, box: np.ndarray, search: Search) -> list[Pose]:
         side = float((box[2:] - box[:2]).max())
-        left, top, right, bottom = (box + np.array([-1, -1, 1, 1]) * (side / 3 + 8)).clip(min=0).astype(int).tolist()
-        poses = self._locators[0].search(pixels[top:bottom, left:right], search, least_side=side / 2)
-        return [replace(pose, x=pose.x + left, y=pose.y + top) for pose in poses]
+        window = window_around(box, side / 3 + 8)
+        return [pose.outside(window) for pose in self._locators[0].search(pixels[window], search, least_side=side / 2)]
 
 
 def _best_aligned(locator: Locator, pixels: np.ndarray, poses: list[Pose]) -> list[Pose]:
@@ -135,7 +138,7 @@ def _fitted(pixels: np.ndarray, artwork: Artwork, locator: Locator, pose: Pose, 
     canvas, scale = Canvas(1, _MARGIN, layer.shape[:2]), pose.side / side
     placement = Placement(pose.x - scale * layer.shape[1] / 2, pose.y - scale * len(layer) / 2, scale, is_artwork=True)
     crop, within, *_ = canvas.crop(pixels, placement)
-    opacity = 0.4 * fitted_strength(muted(crop), 0.4 * within.lay(muted(layer), crop.shape), _WIDE_GAP)
+    opacity = 0.4 * fitted_strength(crop, 0.4 * within.lay(layer, crop.shape), *_LOSSY_BLURS)
     if opacity < _LEAST_OPACITY or leftover_at(muted(crop), within, opacity * muted(layer)) > _HOPELESS:
         return None
     rendition = Rendition(canvas, opacity * layer, np.empty(0), 1, 1)
@@ -153,10 +156,8 @@ def _with_exact_strength(fit: _Fit, pixels: np.ndarray) -> _Fit:
     placement, layer = replace(fit.placement, strength=1.0), fit.rendition.layer
     crop, within, *_ = fit.rendition.canvas.crop(pixels, placement)
     laid = within.lay(layer, crop.shape)
-    if has_lost_colour(crop, laid):
-        strength = fitted_strength(muted(crop), muted(laid), _WIDE_GAP)
-    else:
-        strength = fitted_strength(crop, laid, 1 if placement.scale == 1 and fit.leftover < _EXACT else _WIDE_GAP)
+    blurs = _EXACT_BLURS if placement.scale == 1 and fit.leftover < _EXACT else _BLURS
+    strength = fitted_strength(crop, laid, *(_LOSSY_BLURS if has_lost_colour(crop, laid) else blurs))
     rendition = replace(fit.rendition, layer=strength * layer)
     leftover = leftover_at(muted(crop), within, muted(rendition.layer))
     return replace(fit, rendition=rendition, placement=placement, leftover=leftover)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
 
-from watermark_lab.marks.blending import Layer, blend
+from watermark_lab.boxes import window_around
+from watermark_lab.marks.blending import Layer, Window, blend
 from watermark_lab.marks.placing import bordered, rotated, scaled
 from watermark_lab.removal.same_mark.matching import edge_features, matches, signed_like
 
@@ -18,6 +19,9 @@ _BORDER = 3
 _LEAST_AREA = 200  # pixels of a template; a smaller one matches anything
 _SLIP = 5.0  # pixels by which a template's length may change between two sizes that are searched
 _ALIGNING_STEPS = 6
+_GROUNDS = 50, 170, 250  # grey levels
+_BOXED_SIDE = 144  # of the template, for a logo whose box is known
+_BOX_ERROR = 0.08  # of a detector's box, as a share of its longer side
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class Pose:
         """`reach` is a share of the side."""
         return math.hypot(self.x - other.x, self.y - other.y, self.side - other.side) < reach * self.side
 
+    def outside(self, window: Window) -> Pose:
+        """From the coordinates of a crop to those of its picture."""
+        return replace(self, x=self.x + window[1].start, y=self.y + window[0].start)
+
 
 @dataclass(frozen=True)
 class Search:
@@ -46,6 +54,7 @@ class Search:
 UPRIGHT = Search((0,), template_side=72, picture_side=640)
 DETAILED = Search((0,), template_side=216, picture_side=480)
 TURNED = Search(tuple(7.5 * step for step in range(-12, 13) if step), template_side=48, picture_side=256)
+FINE_ANGLES = tuple(3.0 * step for step in range(-30, 31) if step)
 
 
 class Locator:
@@ -54,7 +63,10 @@ class Locator:
     def __init__(self, draw: Callable[[int], Layer]) -> None:
         self._draw = draw
         self._template = lru_cache(maxsize=512)(self._features)
-        self._aspect = min(draw(256).shape[:2]) / 256
+        layer = draw(256)
+        self._aspect = min(layer.shape[:2]) / 256
+        inked = np.argwhere(layer[..., 3] > 0.1 * layer[..., 3].max())[:, ::-1].astype(np.int32)
+        self._hull = cv2.convexHull(inked)[:, 0] / 256
 
     def search(self, pixels: np.ndarray, search: Search, least_side: float = 0) -> list[Pose]:
         """The best place at each size and angle, best first."""
@@ -72,6 +84,23 @@ class Locator:
             side /= 1 + _SLIP / length
         return sorted(poses, key=lambda pose: -pose.score)
 
+    def search_box(self, pixels: np.ndarray, box: np.ndarray, angles: Sequence[float]) -> list[Pose]:
+        """The same for a logo that fills a box. Few sizes and angles can, so a finer template is affordable."""
+        size = box[2:] - box[:2]
+        error = _BOX_ERROR * size.max() + 2
+        window = window_around(box, error + _BORDER)
+        features = cache(lambda factor: edge_features(scaled(pixels[window], factor)))
+        extents = {degrees: np.ptp(self._hull @ _axes(degrees).T, axis=0) for degrees in angles}
+        side, poses = 1.2 * math.hypot(*size), []
+        while side >= max(size.max() / 2, math.sqrt(_LEAST_AREA / self._aspect)):
+            length = min(_BOXED_SIDE, round(side))
+            factor = min(1, _BOXED_SIDE / side)
+            for degrees, extent in extents.items():
+                if np.abs(extent * side - size).max() <= error:
+                    poses += self._places(features(factor), factor, length, degrees, 1)
+            side /= 1 + _SLIP / length
+        return sorted((pose.outside(window) for pose in poses), key=lambda pose: -pose.score)
+
     def repeats(self, pixels: np.ndarray, pose: Pose, limit: int) -> list[Pose]:
         """The best places for a logo of this size and angle."""
         length = round(min(pose.side, 60 / math.sqrt(self._aspect)))
@@ -82,7 +111,8 @@ class Locator:
     def aligned(self, pixels: np.ndarray, pose: Pose, length: float) -> Pose:
         """Gauss-Newton steps on the edges, seen at most `length` pixels long. The score says how well they agree."""
         length = max(8, round(min(length, pose.side)))
-        sharp = self._template(length, 0)
+        view = _Viewer(pixels, pose, length)
+        sharp = self._template_on(view, pose, length)
         template = cv2.GaussianBlur(sharp, (0, 0), 0.8)
         height, width = template.shape[:2]
         down, across = np.gradient(template, axis=(0, 1))
@@ -90,9 +120,8 @@ class Locator:
         y, x = (y - (height - 1) / 2)[..., None], (x - (width - 1) / 2)[..., None]
         design = np.stack([template, across, down, across * x + down * y, across * y - down * x]).reshape(5, -1)
         solver = np.linalg.pinv(design @ design.T) @ design
-        view = _Viewer(pixels, pose, length)
         for _ in range(_ALIGNING_STEPS):
-            seen = signed_like(view.features(pose, (width, height)), template)
+            seen = signed_like(edge_features(view.at(pose, template.shape)), template)
             gain, *change = solver @ cv2.GaussianBlur(seen, (0, 0), 0.8).ravel()
             if gain <= 0:
                 return replace(pose, score=0)
@@ -114,13 +143,20 @@ class Locator:
         centres = [(one.placement.moved(template.shape[1] / 2, len(template) / 2), one.score) for one in found]
         return [Pose(centre.x, centre.y, length / factor, degrees, score, length) for centre, score in centres]
 
-    def _features(self, length: int, degrees: float) -> np.ndarray:
-        """What its edges look like on both a dark and a light ground."""
+    def _template_on(self, view: _Viewer, pose: Pose, length: int) -> np.ndarray:
+        """On the ground that lies there. A logo that brightens a product darkens the white around it."""
+        templates = [self._template(length, 0, (level,)) for level in _GROUNDS]
+        ground = cv2.GaussianBlur(cv2.cvtColor(view.at(pose, templates[0].shape), cv2.COLOR_RGB2GRAY), (0, 0), 3)
+        shares = [np.interp(np.arange(256), _GROUNDS, row).astype(np.float32) for row in np.eye(len(_GROUNDS))]
+        return np.sum([one * share[ground][..., None] for one, share in zip(templates, shares, strict=True)], axis=0)
+
+    def _features(self, length: int, degrees: float, levels: tuple[int, ...] = (50, 190)) -> np.ndarray:
+        """What its edges look like on grounds of these grey levels."""
         layer = bordered(rotated(self._draw(length), degrees), _BORDER)
-        grounds = [np.full((*layer.shape[:2], 3), level, np.uint8) for level in (50, 190)]
+        grounds = [np.full((*layer.shape[:2], 3), level, np.uint8) for level in levels]
         for ground in grounds:
             blend(ground, layer, opacity=0.5)
-        return (edge_features(grounds[0]) + edge_features(grounds[1])) / 2
+        return np.mean([edge_features(ground) for ground in grounds], axis=0)
 
 
 class _Viewer:
@@ -134,12 +170,13 @@ class _Viewer:
         self._pixels, self._length = scaled(crop, length / pose.side), length
         self._factors = np.divide(self._pixels.shape[1::-1], crop.shape[1::-1])
 
-    def features(self, pose: Pose, size: Sequence[int]) -> np.ndarray:
+    def at(self, pose: Pose, shape: Sequence[int]) -> np.ndarray:
+        size = shape[1::-1]
         turn = self._factors[:, None] * _axes(pose.degrees) * pose.side / self._length
         centre = (np.array([pose.x, pose.y]) - self._corner) * self._factors - 0.5
         move = np.column_stack([turn, centre - turn @ (np.array(size) - 1) / 2])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return edge_features(cv2.warpAffine(self._pixels, move, size, flags=flags, borderMode=cv2.BORDER_REPLICATE))
+        return cv2.warpAffine(self._pixels, move, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _axes(degrees: float) -> np.ndarray:

@@ -9,14 +9,15 @@ import cv2
 import numpy as np
 
 from watermark_lab.marks.blending import Layer, Window
-from watermark_lab.removal.same_mark.compression import muted
-from watermark_lab.removal.same_mark.fitting import refined, restored
+from watermark_lab.removal.same_mark.compression import has_lost_colour, muted
+from watermark_lab.removal.same_mark.fitting import refined, restored, restored_from_lossy
 from watermark_lab.removal.same_mark.matching import nudged
 from watermark_lab.removal.same_mark.placement import Placement
 
 _FITTING_SCALE = 1.5  # a mark that is larger than this times the canvas is fitted in a shrunk crop
 _BAND_PIXELS = 2_000_000
 _BAND_OVERLAP = 24
+_BLEED = np.ones((7, 7), np.uint8)  # a JPEG spreads a logo's colours past its outline
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,16 @@ class Rendition:
             bottom = min(top + band_rows, rows.stop)
             band = slice(max(top - _BAND_OVERLAP, rows.start), min(bottom + _BAND_OVERLAP, rows.stop)), columns
             laid = placement.within(band).lay(self.layer, pixels[band].shape)
-            photo = restored(pixels[band], laid, most_leftover, is_artwork=placement.is_artwork)
-            is_due = (laid[..., 3] > 0.5 / 255) & ~is_done[band]
+            is_due = laid[..., 3] > 0.5 / 255
+            if placement.is_artwork and has_lost_colour(pixels[band], laid):
+                photo = restored_from_lossy(pixels[band], laid)
+                is_due = cv2.dilate(is_due.view(np.uint8), _BLEED).view(bool)
+            else:
+                photo = restored(pixels[band], laid, most_leftover)
+            is_due &= ~is_done[band]
             is_due[: top - band[0].start] = is_due[bottom - band[0].start :] = False
             result[band][is_due] = photo[is_due].round().clip(0, 255)
-            matte[band][is_due] = np.ceil(255 * laid[..., 3][is_due].clip(max=1))
+            matte[band][is_due] = np.ceil(255 * laid[..., 3][is_due].clip(1e-3, 1))
 
 
 def _in_picture(placement: Placement, window: Window, factor: float) -> Placement:
