@@ -1,6 +1,7 @@
 import io
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -8,6 +9,9 @@ from skimage import data
 
 from watermark_lab import InputError, remove, stamp
 from watermark_lab.images import read_rgb
+from watermark_lab.removal.same_mark.known_mark import KnownMark
+from watermark_lab.removal.same_mark.pair import logo_from_pair
+from watermark_lab.stamping.artwork import Artwork
 from watermark_lab.tools.remove import OTHER_MARK, STILL_SEEN
 
 CLEAN = data.chelsea()[20:260, 60:380]
@@ -33,7 +37,7 @@ def exported(photo, logo, width=170, corner=(90, 140), opacity=0.5):
     return np.array(picture)
 
 
-@pytest.mark.parametrize(("suffix", "limit"), [("png", 3), ("jpg", 10)])
+@pytest.mark.parametrize(("suffix", "limit"), [("png", 3), ("jpg", 8)])
 def test_a_logo_is_divided_out_and_a_picture_without_it_is_copied(tool, logo, error_under_mark, suffix, limit):
     picture = exported(CLEAN, logo)
     logo.save("logo.png")
@@ -49,7 +53,26 @@ def test_a_logo_is_divided_out_and_a_picture_without_it_is_copied(tool, logo, er
 @pytest.mark.parametrize("style", [{"angle": 20}, {"tile": True, "size": 0.35}], ids=["turned", "tiled"])
 def test_a_turned_or_tiled_logo_is_found(logo, error_under_mark, style):
     picture = stamp(CLEAN, logo=logo, **style).pixels
-    assert error_under_mark(remove(picture, logo=logo).pixels, picture, CLEAN) < 9
+    assert error_under_mark(remove(picture, logo=logo).pixels, picture, CLEAN) < 6
+
+
+@pytest.mark.parametrize("quality", [None, 85])
+def test_a_large_turned_logo_is_found_from_a_rough_box_with_its_true_opacity(logo, quality):
+    clean = data.astronaut()[100:420, :400]
+    turned = logo.resize((300, 300 * logo.height // logo.width)).rotate(-23, Image.Resampling.BICUBIC, expand=True)
+    picture = exported(clean, turned, turned.width, (40, 70), opacity=0.4)
+    box = np.add([Image.fromarray(picture - clean).getbbox()], [5, -4, 3, 6])
+    result = KnownMark([Artwork.from_logo(logo)]).unblend(read_rgb(as_jpeg(picture)) if quality else picture, box)
+    assert result.matte.max() / 255 == pytest.approx(0.4, rel=0.03)
+
+
+def test_the_colours_that_a_jpeg_spreads_around_a_logo_go_too(logo):
+    clean = np.full((160, 240, 3), 150, np.uint8)
+    picture = exported(clean, logo, corner=(31, 51))
+    given, outside = read_rgb(as_jpeg(picture)), (picture == clean).all(axis=2)
+    result = KnownMark([Artwork.from_logo(logo)]).unblend(given, np.empty((0, 4)))
+    assert result.pixels[outside].std() < 0.7 * given[outside].std()
+    assert np.array_equal(result.pixels[result.matte == 0], given[result.matte == 0])
 
 
 def test_an_opaque_logo_is_filled_in(logo, error_under_mark):
@@ -71,12 +94,25 @@ def test_a_second_mark_stays_and_is_reported(logo):
     assert result.reason == STILL_SEEN and np.array_equal(result.pixels[:130], picture[:130])
 
 
-def test_a_pair_teaches_the_mark_though_the_export_was_resized(tool, logo, error_under_mark):
-    Image.fromarray(OTHER).save("original.png")
-    Image.fromarray(exported(np.array(Image.fromarray(OTHER).resize((320, 240))), logo)).save("export.png")
-    Image.fromarray(picture := exported(CLEAN, logo, corner=(20, 30))).save("a.png")
-    assert tool("remove a.png --out out --pair original.png export.png --json").rows[0]["method"] == "pair"
-    assert error_under_mark(read_rgb("out/a.png"), picture, CLEAN) < 8
+@pytest.mark.parametrize(("suffix", "limit"), [("png", 4), ("jpg", 11)])
+def test_a_pair_teaches_the_mark_though_the_export_was_resized(tool, logo, error_under_mark, suffix, limit):
+    Image.fromarray(OTHER).save("original.jpg", quality=95)
+    small = cv2.resize(read_rgb("original.jpg"), (320, 240), interpolation=cv2.INTER_AREA)
+    Image.fromarray(exported(small, logo)).save(f"export.{suffix}", quality=85)
+    Image.fromarray(picture := exported(CLEAN, logo, corner=(20, 30))).save(f"a.{suffix}", quality=85)
+    assert tool(f"remove a.{suffix} --out out --pair original.jpg export.{suffix} --json").rows[0]["method"] == "pair"
+    assert error_under_mark(read_rgb(f"out/a.{suffix}"), picture, CLEAN) < limit
+
+
+def test_a_pair_teaches_a_logo_whose_colours_blend(logo):
+    graded = np.array(logo)
+    graded[..., 0], graded[..., 2] = np.linspace(0, 255, logo.width), np.linspace(255, 0, logo.height)[:, None]
+    learnt = logo_from_pair(OTHER, exported(OTHER, graded := Image.fromarray(graded), width=300, corner=(90, 60)))
+    drawn, true = (
+        Image.alpha_composite(Image.new("RGBA", (150, 45), "grey"), one.crop(one.getbbox()).resize((150, 45)))
+        for one in (Image.fromarray(learnt), graded)
+    )
+    assert np.median(np.abs(np.subtract(drawn, true, dtype=int))[np.array(true)[..., 1] != 128]) < 4
 
 
 def test_the_logo_is_not_overwritten(tool, logo):

@@ -1,4 +1,6 @@
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from watermark_lab import remove, stamp
 from watermark_lab.images import read_rgb
 from watermark_lab.removal.same_mark import NoSharedMarkError, Preview, learn_shared_mark
 from watermark_lab.removal.same_mark.integration import integrate, integrate_within, steps
+from watermark_lab.tools.remove import RemovalPipeline
 
 MARK = {"text": "Ada Lovel", "size": 0.6, "place": "random"}
 
@@ -87,6 +90,27 @@ def test_the_command_removes_a_shared_mark_and_copies_a_clean_picture(tool, scen
     assert [row["method"] for row in done.rows] == ["same-mark"] * 14 + [None]
     assert np.mean([error_under_mark(read_rgb(f"out/{n:02}.png"), pictures[n], scenes[n]) for n in range(14)]) < 5
     assert Path("out/14.png").read_bytes() == Path("in/14.png").read_bytes()
+
+
+@pytest.mark.parametrize("sightings", [(True, True), (True, False), (False, True)], ids=["both", "before", "after"])
+def test_a_second_mark_goes_too_if_it_is_seen_before_or_after(mark, scenes, error_under_mark, monkeypatch, sightings):
+    clean = scenes[14]
+    (shared,) = stamped([clean], place="bottom")
+    picture = stamp(shared, text="© Ida Novak", size=0.6, place="top").pixels
+    first, second = (Image.fromarray(difference).getbbox() for difference in (shared - clean, picture - shared))
+    answers = iter([[first, *[second] * sightings[0]], [second] * sightings[1], []])
+
+    def detect_page(*_):
+        boxes = np.array(next(answers), np.float32).reshape(-1, 4)
+        return SimpleNamespace(boxes=boxes, scores=np.ones(len(boxes)))
+
+    monkeypatch.setattr(sys.modules[RemovalPipeline.__module__], "detect_page", detect_page)
+    pipeline = RemovalPipeline()
+    pipeline.shared_mark = mark
+    result = pipeline.remove(picture)
+    assert result.method == "same-mark" and result.boxes[1:].tolist() == [list(second)]
+    assert error_under_mark(result.pixels, shared, clean) < 5
+    assert error_under_mark(result.pixels, picture, shared) < 0.7 * error_under_mark(picture, picture, shared)
 
 
 def test_clean_pictures_of_masts_are_left_alone(scenes):

@@ -23,9 +23,9 @@ def muted(values: np.ndarray) -> np.ndarray:
     return cv2.transform(values, matrix)
 
 
-def opponent_planes(rgb: np.ndarray) -> list[np.ndarray]:
+def opponents(rgb: np.ndarray) -> np.ndarray:
     """Brightness, red against blue, and green against both."""
-    return list(cv2.split(cv2.transform(rgb, _OPPONENTS)))
+    return cv2.transform(rgb, _OPPONENTS)
 
 
 def has_lost_colour(pixels: np.ndarray, laid: Layer) -> bool:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from watermark_lab.marks.blending import Layer
-from watermark_lab.removal.same_mark.compression import colour_under, opponent_planes, without_ringing
+from watermark_lab.removal.same_mark.compression import colour_under, opponents, without_ringing
 from watermark_lab.removal.same_mark.integration import steps
 from watermark_lab.removal.same_mark.matching import channel_sum
 from watermark_lab.removal.same_mark.matte import LEAST_TRANSMISSION, unblended
@@ -66,17 +66,18 @@ def fitted_strength(pixels: np.ndarray, laid: Layer, blur: float, colour_blur: f
     Both are blurred first, so that the shape of those edges, which resizing and compression change, does not count.
     """
 
-    def slopes(planes: list[np.ndarray]) -> np.ndarray:
+    def slopes(values: np.ndarray) -> np.ndarray:
+        planes = cv2.split(values)
         blurred = (cv2.GaussianBlur(plane, (0, 0), sigma) for plane, sigma in zip(planes, sigmas, strict=True))
         return np.array([[cv2.Sobel(one, -1, *order, ksize=1) for order in ((1, 0), (0, 1))] for one in blurred])
 
     sigmas, strength = np.array([blur, colour_blur, colour_blur], np.float32), 1.0
-    of_colour, of_alpha = slopes(opponent_planes(255 * laid[..., :3])), slopes([laid[..., 3]] * 3)
+    of_colour, of_alpha = slopes(opponents(255 * laid[..., :3])), slopes(cv2.merge([laid[..., 3]] * 3))
     for _ in range(_STEPS):
         transmission = np.maximum(1 - strength * laid[..., 3], LEAST_TRANSMISSION)
         photo = unblended(pixels, laid * np.float32(strength))
-        ground = np.array(opponent_planes(_weighted_mean(photo, transmission**2, 2).clip(0, 255)))
-        expected, left = of_colour - of_alpha * ground[:, None], slopes(opponent_planes(photo)) * transmission
+        ground = opponents(_weighted_mean(photo, transmission**2, 2).clip(0, 255)).transpose(2, 0, 1)
+        expected, left = of_colour - of_alpha * ground[:, None], slopes(opponents(photo)) * transmission
         texture = np.array([cv2.blur(plane, (5, 5)) for plane in np.square(left).sum(axis=1)])
         weighted = expected / ((1 + texture) * sigmas[:, None, None] ** 2)[:, None]
         change = float(np.vdot(weighted, left) / (np.vdot(weighted, expected) + 1e-9))

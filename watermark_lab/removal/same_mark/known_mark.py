@@ -10,14 +10,13 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from watermark_lab.boxes import window_around
 from watermark_lab.marks.placing import bordered, rotated
 from watermark_lab.removal.same_mark.compression import has_lost_colour, muted
 from watermark_lab.removal.same_mark.fitting import fitted_strength, leftover_at, roughness
 from watermark_lab.removal.same_mark.locating import DETAILED, FINE_ANGLES, TURNED, UPRIGHT, Locator, Pose, Search
-from watermark_lab.removal.same_mark.placement import Placement, without_overshoot
+from watermark_lab.removal.same_mark.placement import Placement, resizings, without_overshoot
 from watermark_lab.removal.same_mark.rendition import Canvas, Rendition
 from watermark_lab.removal.same_mark.shared_mark import Unblending
 from watermark_lab.stamping.artwork import Artwork
@@ -27,12 +26,13 @@ _ALIGNING_SIDES = 72, 160, 400
 _LEAST_AGREEMENT = 7.0
 _LEAST_OPACITY = 0.06
 # Shares of the mark's edges that a fit leaves unexplained.
-_EXACT, _GOOD_FIT, _POOREST_FIT, _HOPELESS = 0.15, 0.35, 0.5, 0.65
+_EXACT, _POOREST_FIT, _HOPELESS = 0.15, 0.5, 0.7
+_POOREST_LEARNT_FIT = 0.6  # A mark that was learnt from a JPEG has edges that the true one lacks.
+_CLEAR_MARGIN = 0.15  # A fit that is this much better than the poorest ends the search.
 # Of brightness and of colour, for fitting the opacity.
 _EXACT_BLURS, _BLURS, _LOSSY_BLURS = (0.6, 0.6), (1.5, 1.5), (1.7, 3.7)
 _CANVAS_PIXELS = 1_000_000
 _MARGIN = 6
-_FILTERS = Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR
 _LEAST_REPEAT_SCORE = 6.0
 _MOST_REPEATS = 400
 
@@ -58,8 +58,9 @@ class _Fit:
 class KnownMark:
     """`artworks` are the forms that the mark may have, such as text with and without an outline."""
 
-    def __init__(self, artworks: Sequence[Artwork]) -> None:
+    def __init__(self, artworks: Sequence[Artwork], *, is_learnt: bool = False) -> None:
         self._artworks = artworks
+        self._poorest_fit = _POOREST_LEARNT_FIT if is_learnt else _POOREST_FIT
 
     @cached_property
     def _locators(self) -> list[Locator]:
@@ -83,9 +84,10 @@ class KnownMark:
                 for artwork, locator in zip(self._artworks, self._locators, strict=True):
                     if fit := _fitted(pixels, artwork, locator, pose, icc_profile):
                         fits.append(fit)
-                if any(fit.leftover <= _GOOD_FIT for fit in fits):
+                if any(fit.leftover <= self._poorest_fit - _CLEAR_MARGIN for fit in fits):
                     return min(fits, key=lambda fit: fit.leftover)
-        return min((fit for fit in fits if fit.leftover <= _POOREST_FIT), key=lambda fit: fit.leftover, default=None)
+        fits = [fit for fit in fits if fit.leftover <= self._poorest_fit]
+        return min(fits, key=lambda fit: fit.leftover, default=None)
 
     def _searches(self, pixels: np.ndarray, hints: np.ndarray) -> Iterator[list[Pose]]:
         """The quickest first. Around a hint, a mark can be smaller than the whole picture's search would find."""
@@ -174,14 +176,11 @@ def _as_resized(fit: _Fit, pixels: np.ndarray, artwork: Artwork, profile: bytes 
     if not 0 < width * height <= _CANVAS_PIXELS:
         return fit
     logo = artwork.layer(max(artwork.width, artwork.height), profile)
-    planes = [Image.fromarray(plane) for plane in cv2.split(logo)]
-    resized = [cv2.merge([np.asarray(plane.resize((width, height), kind)) for plane in planes]) for kind in _FILTERS]
-    resized.append(cv2.resize(logo, (width, height), interpolation=cv2.INTER_AREA))
     opacity = layer[..., 3].max() / logo[..., 3].max()
     whole = replace(placement.on_whole_pixels(), x=left - _MARGIN, y=top - _MARGIN)
     window = whole.window((height + 2 * _MARGIN, width + 2 * _MARGIN), pixels.shape)
     crop, within = pixels[window], whole.within(window)
-    layers = [bordered(without_overshoot(one, 1), _MARGIN) * opacity for one in resized]
+    layers = [bordered(without_overshoot(one, 1), _MARGIN) * opacity for one in resizings(logo, (width, height))]
     seen = muted if has_lost_colour(crop, within.lay(layers[0], crop.shape)) else np.asarray
     best = min(layers, key=lambda one: roughness(seen(crop), seen(within.lay(one, crop.shape))))
     rendition = replace(fit.rendition, canvas=Canvas(1, _MARGIN, best.shape[:2]), layer=best)

@@ -1,46 +1,86 @@
 """Learning a mark from one picture with it and without it.
 
 The difference is D = a·(C - I), for the photo I and the mark's opacity a and colour C. That is three equations for four
-unknowns, so the mark is taken to have one opacity, which shows in how much it weakens the photo's own detail.
+unknowns, so the mark is taken to have one opacity, which shows in how much it weakens the photo's own detail. It is
+also taken to have few colours, which tells its thin strokes from the ringing of a JPEG.
 """
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
-from PIL import Image
-from scipy import ndimage
 
+from watermark_lab.boxes import box_around, window_around
 from watermark_lab.errors import InputError
+from watermark_lab.marks.blending import Window
+from watermark_lab.removal.same_mark.compression import opponents
+from watermark_lab.removal.same_mark.matching import channel_sum
+from watermark_lab.removal.same_mark.placement import resizings
 
-_FILTERS = Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR, Image.Resampling.BOX
 _MOST_MISMATCH = 8.0  # levels; the usual difference between an original and its export
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+_DOUBT = np.array([1.5, 3, 3], np.float32)  # median errors to a standard deviation; a mark's own colours bleed too
+_FAINT, _CLEAR, _STRONG = 3, 4, 9  # changes, in standard deviations
+_SPECK = 0.1  # of the change that the mark's largest part makes
+_COLOURS_TRIED, _MOST_COLOURS = 48, 8
+_PALETTE_PIXELS = 100_000
+_ALIKE = "the pair shows no mark: its two pictures are alike"
+
+
+@dataclass(frozen=True)
+class _Pair:
+    photo: np.ndarray
+    change: np.ndarray
+    noise: np.ndarray  # of the change, in each opponent colour
+
+    def __getitem__(self, window: Window) -> _Pair:
+        return _Pair(self.photo[window], self.change[window], self.noise[window])
+
+    def energy(self, change: np.ndarray) -> np.ndarray:
+        """In units of the noise."""
+        return channel_sum(np.square(opponents(change) / self.noise))
+
+    def explained_by(self, colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How much of each pixel an opaque mark of this colour covers, and the change that this leaves."""
+        contrast = colour - self.photo
+        along = channel_sum(opponents(self.change) * opponents(contrast) / self.noise**2)
+        cover = (along / (self.energy(contrast) + 1e-3)).clip(0, 1)
+        return cover, self.change - cover[..., None] * contrast
+
+    def misfit(self, colour: np.ndarray) -> np.ndarray:
+        return cv2.GaussianBlur(np.log1p(self.energy(self.explained_by(colour)[1]) / 3), (0, 0), 1)
 
 
 def logo_from_pair(clean: np.ndarray, marked: np.ndarray) -> np.ndarray:
     """The mark as uint8 RGBA at full opacity, from two uint8 RGB pictures. `marked` may have been resized."""
-    photo = _resized_like(clean, marked).astype(np.float32)
-    change = marked - photo
-    support = _support(change, photo)
-    x, y, width, height = cv2.boundingRect(support.view(np.uint8))
-    around = np.s_[max(y - 3, 0) : y + height + 3, max(x - 3, 0) : x + width + 3]
-    photo, change, support = photo[around], change[around], support[around]
+    pair = _around_the_mark(_resized_like(clean, marked).astype(np.float32), marked)
+    photo, change = pair.photo, pair.change
 
     # No colour lies beyond black or white, so each change needs at least this opacity.
-    least = (np.abs(change) / (np.where(change > 0, 255 - photo, photo) + 4)).max(axis=2) * support
-    strongest = np.maximum(cv2.dilate(least, np.ones((5, 5))), 0.4 * np.quantile(least[support], 0.9))
-    is_inner = cv2.erode((least > 0.3 * strongest).view(np.uint8), _NEIGHBOURS).view(bool)
-    is_inner |= least > 0.95 * strongest
+    room = np.where(change > 0, 255 - photo, photo) + 4
+    least = ((np.abs(change) - 2 * pair.noise.max(axis=2, keepdims=True)) / room.clip(min=15)).max(axis=2).clip(min=0)
+    size = np.linalg.norm(change, axis=2) * (pair.energy(change) > _CLEAR**2)
+    strongest = cv2.dilate(size, np.ones((5, 5)))
+    is_peak = size > 0.9 * strongest  # A thin stroke has no inner pixel but these.
+    if not is_peak.any():
+        raise InputError(_ALIKE)
+    is_inner = is_peak | cv2.erode((size > 0.3 * strongest).view(np.uint8), _NEIGHBOURS).view(bool)
     opacity = _opacity(photo, change, is_inner, float(np.quantile(least[is_inner], 0.75)))
 
-    # At its rim, the mark has the colour of the nearest inner pixel, and covers less.
-    nearest = tuple(ndimage.distance_transform_edt(~is_inner, return_distances=False, return_indices=True))
-    contrast = (photo + change / opacity)[nearest] - photo
-    along = (change * contrast).sum(axis=2) / (np.square(contrast).sum(axis=2) + 25)
-    alpha = np.where(is_inner, opacity, np.maximum(along, least).clip(0, opacity)) * support
-    colour = photo + change / np.maximum(alpha, 1e-3)[..., None]
-    return np.dstack([colour, 255 * alpha / opacity]).round().clip(0, 255).astype(np.uint8)
+    pair = _Pair(photo, change / opacity, pair.noise / opacity)
+    rng, seen = np.random.default_rng(0), (photo + pair.change).clip(0, 255)
+    palette = _palette(pair, np.vstack([rng.choice(seen[part], _COLOURS_TRIED // 2) for part in (is_inner, is_peak)]))
+    colour = palette[np.argmin([pair.misfit(one) for one in palette], axis=0)]
+    cover = np.maximum(pair.explained_by(colour)[0], (least / opacity).clip(max=1))
+
+    # What the palette leaves is part of the mark too, such as a gradient, as far as it is more than noise.
+    rest = pair.change - cover[..., None] * (colour - photo)
+    energy = cv2.blur(pair.energy(rest), (3, 3))
+    colour += rest * (energy / (energy + 6) / cover.clip(min=1e-3))[..., None]
+    return np.dstack([colour, 255 * cover]).round().clip(0, 255).astype(np.uint8)
 
 
 def _resized_like(clean: np.ndarray, marked: np.ndarray) -> np.ndarray:
@@ -50,25 +90,54 @@ def _resized_like(clean: np.ndarray, marked: np.ndarray) -> np.ndarray:
         raise InputError(
             f"the pair is {width} x {height} and {columns} x {rows}; an export may be resized, not cropped"
         )
-    resized = (np.asarray(Image.fromarray(clean).resize((columns, rows), kind)) for kind in _FILTERS)
-    best = min(resized, key=lambda one: cv2.absdiff(one, marked).clip(max=16).mean())
+    best = min(resizings(clean, (columns, rows)), key=lambda one: cv2.absdiff(one, marked).clip(max=16).mean())
     if np.median(cv2.absdiff(best, marked)) > _MOST_MISMATCH:
         raise InputError("the pair differs all over; give one picture without and with the mark, and no other edit")
     return best
 
 
-def _support(change: np.ndarray, photo: np.ndarray) -> np.ndarray:
-    """Where the change is more than compression and resizing explain. Their errors grow with the photo's detail."""
-    size = np.abs(change).max(axis=2)
-    detail = cv2.blur(np.abs(photo - cv2.GaussianBlur(photo, (0, 0), 1)).max(axis=2), (5, 5)) + 3
-    noise = 0.3 + detail * np.median(size / detail)
-    count, parts = cv2.connectedComponents((size > 3 * noise).view(np.uint8))
-    is_strong = np.bincount(parts[size > 6 * noise + 4], minlength=count) >= 4
-    is_strong[0] = False
+def _around_the_mark(photo: np.ndarray, marked: np.ndarray) -> _Pair:
+    """Without the changes that compression and resizing made elsewhere. A blur takes most of those out."""
+    change, plain = marked - photo, opponents(photo)
+    blurred = cv2.GaussianBlur(opponents(change), (0, 0), 1.2)
+    size = (np.abs(blurred) / (0.3 + 1.5 * _usual_error(blurred, _detail(plain)))).max(axis=2)
+    count, parts = cv2.connectedComponents((size > _FAINT).view(np.uint8))
+    is_strong = np.bincount(parts[size > _STRONG], minlength=count) >= 6
     if not is_strong.any():
-        raise InputError("the pair shows no mark: its two pictures are alike")
-    # Closing bridges the spots where the photo has the mark's own colour.
-    return cv2.morphologyEx(is_strong[parts].view(np.uint8), cv2.MORPH_CLOSE, _NEIGHBOURS).view(bool)
+        raise InputError(_ALIKE)
+    support = cv2.dilate(is_strong[parts].view(np.uint8), _NEIGHBOURS)
+    _, groups = cv2.connectedComponents(cv2.dilate(support, np.ones((15, 15))))
+    mass = np.bincount(groups.ravel(), (size * support).ravel())
+    support = support.view(bool) & (mass > _SPECK * mass.max())[groups]
+
+    detail = np.maximum(_detail(plain), _detail(opponents(photo + change)))
+    pair = _Pair(photo, change * support[..., None], 0.5 + _DOUBT * _usual_error(opponents(change), detail))
+    return pair[window_around(box_around(support)[0], 4)]
+
+
+def _detail(values: np.ndarray) -> np.ndarray:
+    return np.sqrt(cv2.blur(np.abs(values - cv2.GaussianBlur(values, (0, 0), 1.7)), (7, 7)) + 1)
+
+
+def _usual_error(change: np.ndarray, detail: np.ndarray) -> np.ndarray:
+    """That of compression and resizing grows with a picture's detail."""
+    return detail * np.median(np.abs(change[::3, ::3]) / detail[::3, ::3], axis=(0, 1))
+
+
+def _palette(pair: _Pair, candidates: np.ndarray) -> np.ndarray:
+    """The few of these colours that explain the change, chosen greedily."""
+    stride = math.ceil(math.sqrt(pair.photo[..., 0].size / _PALETTE_PIXELS))
+    pair = pair[::stride, ::stride]
+    misfits = np.array([pair.misfit(colour) for colour in candidates])
+    chosen, left = list[int](), pair.misfit(pair.photo)
+    whole = left.sum()
+    while len(chosen) < _MOST_COLOURS:
+        gains = (left - misfits).clip(min=0).sum(axis=(1, 2))
+        if chosen and gains.max() < 0.01 * (whole - left.sum()):
+            break
+        chosen.append(int(gains.argmax()))
+        left = np.minimum(left, misfits[chosen[-1]])
+    return candidates[chosen]
 
 
 def _opacity(photo: np.ndarray, change: np.ndarray, is_inner: np.ndarray, least: float) -> float:

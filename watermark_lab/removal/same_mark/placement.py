@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from watermark_lab.marks.blending import Layer, Window
+
+_FILTERS = Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR, Image.Resampling.BOX
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,15 @@ class Placement:
         """The (x, y) scales and corner. The stretch is about the centre."""
         top = self.y + (1 - self.stretch) * self.scale * height / 2
         return np.array([self.scale, self.scale * self.stretch]), np.array([self.x, top])
+
+
+def resizings(values: np.ndarray, size: tuple[int, int]) -> Iterator[np.ndarray]:
+    """At this (width, height), by each filter that programs commonly use."""
+    planes = [Image.fromarray(plane) for plane in cv2.split(values)]
+    for kind in _FILTERS:
+        yield cv2.merge([np.asarray(plane.resize(size, kind)) for plane in planes])
+    for flag in (cv2.INTER_AREA, cv2.INTER_LINEAR):
+        yield cv2.resize(values, size, interpolation=flag)
 
 
 def without_overshoot(layer: Layer, opacity: float) -> Layer:
