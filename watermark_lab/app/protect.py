@@ -7,7 +7,7 @@ import gradio as gr
 import numpy as np
 
 import watermark_lab
-from watermark_lab.app.visit import PREVIEW_SIDE, given_pictures, new_folder, showing_errors
+from watermark_lab.app.visit import PREVIEW_SIDE, downloads, given_pictures, new_folder, showing_errors
 from watermark_lab.images import read_rgb
 from watermark_lab.stamping.style import PLACES, Style
 
@@ -18,7 +18,7 @@ def build() -> None:
             pictures = gr.File(label="Your clean pictures", file_count="multiple", height=160)
             controls: dict[str, Any] = {
                 "text": gr.Textbox(label="Text of the mark"),
-                "logo": gr.File(label="Or a logo", height=130),
+                "logo": gr.File(label="Or a logo", height=160),
                 "opacity": gr.Slider(0.05, 1, Style.opacity, step=0.05, label="Opacity"),
                 "size": gr.Slider(0.05, 1, Style().share, step=0.05, label="Size"),
                 "place": gr.Dropdown(PLACES, value=Style.place, label="Place"),
@@ -42,24 +42,25 @@ def build() -> None:
         with showing_errors():
             return watermark_lab.stamp(read_rgb(given[pictures][0], PREVIEW_SIDE), **mark(given)).pixels
 
-    def stamp(given: dict[Any, Any], request: gr.Request) -> Any:
+    def stamp(given: dict[Any, Any]) -> Any:
         with showing_errors():
-            outputs = {path: new_folder(request) / path.name for path in given_pictures(given[pictures])}
+            outputs = {path: new_folder() / path.name for path in given_pictures(given[pictures])}
             for path, output in outputs.items():
                 for note in watermark_lab.stamp(path, **mark(given)).save(output):
                     gr.Warning(html.escape(f"{path.name}: {note}"))
-        return gr.update(value=[str(output) for output in outputs.values()], visible=True)
+        return downloads(list(outputs.values()))
 
-    def audit(given: dict[Any, Any], request: gr.Request) -> str:
-        page = new_folder(request) / "audit.html"
+    def audit(given: dict[Any, Any]) -> tuple[str, Any]:
+        page = new_folder() / "audit.html"
         with showing_errors():
             result = watermark_lab.audit(given_pictures(given[pictures]), **mark(given))
             result.save(page)
         source = html.escape(page.read_text(encoding="utf-8"))
-        return f'<iframe sandbox title="Audit" style="width: 100%; height: 80vh" srcdoc="{source}"></iframe>'
+        frame = f'<iframe sandbox title="Audit" style="width: 100%; height: 80vh" srcdoc="{source}"></iframe>'
+        return frame, downloads([page])
 
     inputs = {pictures, *controls.values()}
     changes = [control.change for control in inputs]
     gr.on(changes, preview, inputs, picture, trigger_mode="always_last", show_progress="hidden")
     stamp_button.click(stamp, inputs, files)
-    audit_button.click(audit, inputs, report)
+    audit_button.click(audit, inputs, [report, files])

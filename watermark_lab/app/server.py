@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
 import gradio as gr
 from fastapi import FastAPI, Request, Response
@@ -13,7 +11,6 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from watermark_lab.app import prints, protect, restore
-from watermark_lab.app.visit import forget
 
 UPLOAD_LIMIT = "200mb"
 
@@ -21,18 +18,18 @@ _COOKIE = "watermark-lab"
 _SWEEP_SECONDS, _KEPT_SECONDS = 600, 4 * 3600
 
 
-def create_app(folder: Path, secret: str | None = None) -> FastAPI:
-    """Files are kept in, and served from, `folder` alone. Without a `secret`, it answers only to loopback names."""
-    os.environ["GRADIO_TEMP_DIR"] = str(folder)
+def create_app(secret: str | None = None) -> FastAPI:
+    """Files are kept and served in $GRADIO_TEMP_DIR alone. Without a `secret`, it answers only to loopback names."""
+    # Files go by their age, not when a page disconnects: a phone does that whenever its screen locks.
     with gr.Blocks(
         title="watermark-lab", analytics_enabled=False, delete_cache=(_SWEEP_SECONDS, _KEPT_SECONDS)
     ) as page:
         for name, tab in (("Restore", restore), ("Protect", protect), ("Prints", prints)):
             with gr.Tab(name):
                 tab.build()
-        page.unload(forget)
 
     app = FastAPI(openapi_url=None)
+    app.middleware("http")(_refusing_addresses)
     if secret:
         app.middleware("http")(_asking_for(secret))
     else:  # Or a web site could point a name of its own at this machine.
@@ -41,6 +38,11 @@ def create_app(folder: Path, secret: str | None = None) -> FastAPI:
     return gr.mount_gradio_app(
         app, page, "/", theme=theme, max_file_size=UPLOAD_LIMIT, footer_links=[], run_history=False, ssr_mode=False
     )
+
+
+async def _refusing_addresses(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+    """Gradio would fetch and serve any web address that is given in place of a file."""
+    return PlainTextResponse("File not allowed.", 403) if "://" in request.scope["path"] else await answer(request)
 
 
 def _asking_for(secret: str) -> Callable[..., Awaitable[Response]]:

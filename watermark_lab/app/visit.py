@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
 import html
 import os
 import re
-import shutil
-import tempfile
+import secrets
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 
@@ -20,14 +20,20 @@ PREVIEW_SIDE = 1280
 MOST_PICTURES = 50
 
 
-def new_folder(request: gr.Request) -> Path:
-    """For one result. Its name cannot be guessed, and it goes when the visitor leaves."""
-    (own := _own_folder(request)).mkdir(parents=True, exist_ok=True)
-    return Path(tempfile.mkdtemp(dir=own))
+def new_folder() -> Path:
+    """For one result, under a name that cannot be guessed."""
+    (folder := Path(os.environ["GRADIO_TEMP_DIR"], secrets.token_hex(16))).mkdir()
+    return folder
 
 
-def forget(request: gr.Request) -> None:
-    shutil.rmtree(_own_folder(request), ignore_errors=True)
+def downloads(paths: list[Path]) -> dict[str, Any]:
+    """An update for a list of files. Several also come as one archive."""
+    if len(paths) > 1:
+        with zipfile.ZipFile(archive := new_folder() / "all.zip", "w") as packed:
+            for number, path in enumerate(paths, start=1):
+                packed.write(path, f"{number}/{path.name}" if path.name in packed.namelist() else path.name)
+        paths = [archive, *paths]
+    return gr.update(value=[str(path) for path in paths] or None, visible=bool(paths))
 
 
 def given_pictures(uploads: list[str] | None) -> list[Path]:
@@ -47,7 +53,3 @@ def showing_errors() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         raise gr.Error(html.escape(message(error)), print_exception=False) from error  # Gradio shows it as HTML.
-
-
-def _own_folder(request: gr.Request) -> Path:
-    return Path(os.environ["GRADIO_TEMP_DIR"], hashlib.sha256(str(request.session_hash).encode()).hexdigest())

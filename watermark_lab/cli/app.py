@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import signal
 import socket
@@ -19,13 +20,6 @@ from watermark_lab.errors import InputError
 @click.option("--lan", is_flag=True, help="Also serve your local network, to whoever has the secret address.")
 def command(port: int, lan: bool) -> None:
     """Restore, stamp, emboss and read in a web page on this machine. Ctrl+C ends it."""
-    try:
-        import uvicorn
-
-        from watermark_lab.app.server import create_app
-    except ModuleNotFoundError as error:
-        raise InputError(f"{error.name} is missing: pip install 'watermark-lab[app]'") from error
-
     secret = secrets.token_urlsafe(16) if lan else None
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files are deleted then too
     with (
@@ -33,7 +27,15 @@ def command(port: int, lan: bool) -> None:
         tempfile.TemporaryDirectory(prefix="watermark-lab-") as folder,
         suppress(KeyboardInterrupt),
     ):
-        app = create_app(Path(folder).resolve(), secret)
+        os.environ["GRADIO_TEMP_DIR"] = str(Path(folder).resolve())  # Gradio reads it on import.
+        try:
+            import uvicorn
+
+            from watermark_lab.app.server import create_app
+        except ModuleNotFoundError as error:
+            raise InputError(f"{error.name} is missing: pip install 'watermark-lab[app]'") from error
+
+        app = create_app(secret)
         ending = f":{listener.getsockname()[1]}/" + (f"?secret={secret}" if secret else "")
         click.echo(f"http://127.0.0.1{ending}")
         if lan:
@@ -50,3 +52,4 @@ def _show_to_phones(ending: str) -> None:
             if one.family == socket.AF_INET and not one.address.startswith("127."):
                 click.echo(f"\nOn {name}: http://{one.address}{ending}")
                 segno.make(f"http://{one.address}{ending}").terminal(compact=True)
+    click.echo()  # which also flushes the last code
