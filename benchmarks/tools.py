@@ -11,9 +11,11 @@ PHOTOS is a folder of clean photos. Times are CPU seconds, which other work on t
 """
 
 import io
+import itertools
 import random
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -129,25 +131,36 @@ def compressed(pixels: np.ndarray, quality: int | None) -> np.ndarray:
 @photos_argument
 def logo(photos: Path) -> None:
     """Coloured logos, resized and pasted by Pillow, as another program would."""
-    rng, rows = random.Random(0), {None: [], 85: []}
-    for clean in sample(photos, 10):
+    rng, rows, pictures = random.Random(0), defaultdict(list), sample(photos, 11)
+
+    def pasted(photo: np.ndarray, mark: Image.Image) -> np.ndarray:
+        marked = Image.fromarray(photo)
+        marked.paste(mark, [rng.randint(0, max(0, room)) for room in np.subtract(marked.size, mark.size)], mark)
+        return np.array(marked)
+
+    for clean, original in itertools.pairwise(pictures):
         mark, colours = Image.new("RGBA", (720, 220)), [tuple(rng.choices(range(256), k=3)) for _ in range(3)]
         pen = ImageDraw.Draw(mark)
         pen.ellipse((0, 0, 219, 219), colours[0])
         pen.regular_polygon((110, 110, 75), rng.randint(3, 6), fill=colours[1])
         pen.text((240, 30), "Tulvane", colours[2], font_size=130, stroke_width=3)
-        width, opacity, marked = rng.randint(120, 260), rng.uniform(0.25, 0.7), Image.fromarray(clean)
+        width, opacity = rng.randint(120, 260), rng.uniform(0.25, 0.7)
         small = mark.resize((width, width * 220 // 720), Image.Resampling.LANCZOS)
         small.putalpha(Image.fromarray((np.array(small)[..., 3] * opacity).round().astype(np.uint8)))
-        marked.paste(small, (rng.randint(0, marked.width - width), rng.randint(0, marked.height - small.height)), small)
-        under = np.abs(np.array(marked, int) - clean).max(axis=2) > 2
-        for quality, row in rows.items():
-            given, start = compressed(np.array(marked), quality), time.process_time()
-            restored = watermark_lab.remove(given, logo=mark).pixels
-            errors = [np.sqrt(np.square(one[under] - clean[under].astype(float)).mean()) for one in (given, restored)]
-            row.append([*errors, time.process_time() - start])
-    table = [(quality, *np.median(row, axis=0), np.max(row, axis=0)[1]) for quality, row in rows.items()]
-    show(table, "JPEG quality", "marked", "restored", "seconds", "worst")
+        turned = small.rotate(rng.uniform(-45, 45), Image.Resampling.BICUBIC, expand=True)
+        for name, laid in {"logo": small, "turned": turned, "pair": small}.items():
+            marked, export = pasted(clean, laid), pasted(original, laid)
+            under = np.abs(marked.astype(int) - clean).max(axis=2) > 2
+            for quality in (None, 85):
+                evidence = {"pair": (original, compressed(export, quality))} if name == "pair" else {"logo": mark}
+                given, start = compressed(marked, quality), time.process_time()
+                result = watermark_lab.remove(given, **evidence)
+                errors = [
+                    np.sqrt(np.square(x[under] - clean[under].astype(int)).mean()) for x in (given, result.pixels)
+                ]
+                rows[f"{name}, {quality or 'PNG'}"].append([*errors, time.process_time() - start, not result.changed])
+    table = [(name, *np.median(row, axis=0)[:3], int(np.sum(row, axis=0)[3])) for name, row in rows.items()]
+    show(table, "case, quality", "marked", "restored", "seconds", "missed")
 
 
 @benchmark.command()

@@ -107,12 +107,21 @@ def test_a_pair_teaches_the_mark_though_the_export_was_resized(tool, logo, error
 def test_a_pair_teaches_a_logo_whose_colours_blend(logo):
     graded = np.array(logo)
     graded[..., 0], graded[..., 2] = np.linspace(0, 255, logo.width), np.linspace(255, 0, logo.height)[:, None]
-    learnt = logo_from_pair(OTHER, exported(OTHER, graded := Image.fromarray(graded), width=300, corner=(90, 60)))
+    graded = Image.fromarray(graded)
+    learnt, opacity = logo_from_pair(OTHER, exported(OTHER, graded, width=300, corner=(90, 60)))
+    assert opacity == pytest.approx(0.5, abs=0.02)
     drawn, true = (
         Image.alpha_composite(Image.new("RGBA", (150, 45), "grey"), one.crop(one.getbbox()).resize((150, 45)))
         for one in (Image.fromarray(learnt), graded)
     )
     assert np.median(np.abs(np.subtract(drawn, true, dtype=int))[np.array(true)[..., 1] != 128]) < 4
+
+
+def test_a_mark_is_learnt_at_full_size_from_a_large_pair(logo):
+    clean = cv2.resize(OTHER, (1800, 1350))
+    learnt, opacity = logo_from_pair(clean, exported(clean, logo, corner=(1620, 1280)))
+    left, _, right, _ = Image.fromarray(learnt).getbbox()
+    assert right - left == pytest.approx(170, abs=2) and opacity == pytest.approx(0.5, abs=0.03)
 
 
 def test_the_logo_is_not_overwritten(tool, logo):

@@ -27,4 +27,5 @@ def known_mark(
     if is_picture(pair) or not isinstance(pair, Sequence) or len(pair) != 2:
         raise InputError("the pair is two pictures: the clean one, and then the marked one")
     clean, marked = (read_rgb(as_source(picture)) for picture in pair)
-    return KnownMark([Artwork.from_logo(logo_from_pair(clean, marked))], is_learnt=True)
+    learnt, opacity = logo_from_pair(clean, marked)
+    return KnownMark([Artwork.from_logo(learnt)], opacity)

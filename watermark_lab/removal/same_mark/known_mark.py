@@ -26,9 +26,7 @@ _ALIGNING_SIDES = 72, 160, 400
 _LEAST_AGREEMENT = 7.0
 _LEAST_OPACITY = 0.06
 # Shares of the mark's edges that a fit leaves unexplained.
-_EXACT, _POOREST_FIT, _HOPELESS = 0.15, 0.5, 0.7
-_POOREST_LEARNT_FIT = 0.6  # A mark that was learnt from a JPEG has edges that the true one lacks.
-_CLEAR_MARGIN = 0.15  # A fit that is this much better than the poorest ends the search.
+_EXACT, _GOOD_FIT, _POOREST_FIT, _HOPELESS = 0.15, 0.35, 0.5, 0.72
 # Of brightness and of colour, for fitting the opacity.
 _EXACT_BLURS, _BLURS, _LOSSY_BLURS = (0.6, 0.6), (1.5, 1.5), (1.7, 3.7)
 _CANVAS_PIXELS = 1_000_000
@@ -56,11 +54,13 @@ class _Fit:
 
 
 class KnownMark:
-    """`artworks` are the forms that the mark may have, such as text with and without an outline."""
+    """`artworks` are the forms that the mark may have, such as text with and without an outline.
 
-    def __init__(self, artworks: Sequence[Artwork], *, is_learnt: bool = False) -> None:
-        self._artworks = artworks
-        self._poorest_fit = _POOREST_LEARNT_FIT if is_learnt else _POOREST_FIT
+    `opacity` is the one that it probably has.
+    """
+
+    def __init__(self, artworks: Sequence[Artwork], opacity: float | None = None) -> None:
+        self._artworks, self._opacity = artworks, opacity
 
     @cached_property
     def _locators(self) -> list[Locator]:
@@ -84,10 +84,15 @@ class KnownMark:
                 for artwork, locator in zip(self._artworks, self._locators, strict=True):
                     if fit := _fitted(pixels, artwork, locator, pose, icc_profile):
                         fits.append(fit)
-                if any(fit.leftover <= self._poorest_fit - _CLEAR_MARGIN for fit in fits):
-                    return min(fits, key=lambda fit: fit.leftover)
-        fits = [fit for fit in fits if fit.leftover <= self._poorest_fit]
-        return min(fits, key=lambda fit: fit.leftover, default=None)
+                if any(self._doubt(fit) <= _GOOD_FIT for fit in fits):
+                    return min(fits, key=self._doubt)
+        return min((fit for fit in fits if self._doubt(fit) <= _POOREST_FIT), key=self._doubt, default=None)
+
+    def _doubt(self, fit: _Fit) -> float:
+        """A mark that was learnt from a JPEG has edges that the true one lacks, but its opacity vouches for it."""
+        opacity = fit.rendition.layer[..., 3].max()
+        is_vouched_for = self._opacity and math.isclose(opacity, self._opacity, rel_tol=0.2)
+        return fit.leftover - 0.2 * bool(is_vouched_for)
 
     def _searches(self, pixels: np.ndarray, hints: np.ndarray) -> Iterator[list[Pose]]:
         """The quickest first. Around a hint, a mark can be smaller than the whole picture's search would find."""

@@ -16,6 +16,7 @@ import numpy as np
 from watermark_lab.boxes import box_around, window_around
 from watermark_lab.errors import InputError
 from watermark_lab.marks.blending import Window
+from watermark_lab.marks.placing import scaled
 from watermark_lab.removal.same_mark.compression import opponents
 from watermark_lab.removal.same_mark.matching import channel_sum
 from watermark_lab.removal.same_mark.placement import resizings
@@ -26,7 +27,7 @@ _DOUBT = np.array([1.5, 3, 3], np.float32)  # median errors to a standard deviat
 _FAINT, _CLEAR, _STRONG = 3, 4, 9  # changes, in standard deviations
 _SPECK = 0.1  # of the change that the mark's largest part makes
 _COLOURS_TRIED, _MOST_COLOURS = 48, 8
-_PALETTE_PIXELS = 100_000
+_SEARCHED_PIXELS, _PALETTE_PIXELS = 2_000_000, 100_000
 _ALIKE = "the pair shows no mark: its two pictures are alike"
 
 
@@ -54,9 +55,11 @@ class _Pair:
         return cv2.GaussianBlur(np.log1p(self.energy(self.explained_by(colour)[1]) / 3), (0, 0), 1)
 
 
-def logo_from_pair(clean: np.ndarray, marked: np.ndarray) -> np.ndarray:
-    """The mark as uint8 RGBA at full opacity, from two uint8 RGB pictures. `marked` may have been resized."""
-    pair = _around_the_mark(_resized_like(clean, marked).astype(np.float32), marked)
+def logo_from_pair(clean: np.ndarray, marked: np.ndarray) -> tuple[np.ndarray, float]:
+    """The mark as opaque uint8 RGBA, and its opacity, from two uint8 RGB pictures. `marked` may have been resized."""
+    photo = _resized_like(clean, marked)
+    near = _near_the_mark(photo, marked)
+    pair = _around_the_mark(photo[near].astype(np.float32), marked[near])
     photo, change = pair.photo, pair.change
 
     # No colour lies beyond black or white, so each change needs at least this opacity.
@@ -73,14 +76,16 @@ def logo_from_pair(clean: np.ndarray, marked: np.ndarray) -> np.ndarray:
     pair = _Pair(photo, change / opacity, pair.noise / opacity)
     rng, seen = np.random.default_rng(0), (photo + pair.change).clip(0, 255)
     palette = _palette(pair, np.vstack([rng.choice(seen[part], _COLOURS_TRIED // 2) for part in (is_inner, is_peak)]))
-    colour = palette[np.argmin([pair.misfit(one) for one in palette], axis=0)]
+    labels = np.argmin([pair.misfit(one) for one in palette], axis=0)
+    colour = palette[labels]
     cover = np.maximum(pair.explained_by(colour)[0], (least / opacity).clip(max=1))
+    cover = np.maximum(cover, _between_colours(cover, colour))
 
     # What the palette leaves is part of the mark too, such as a gradient, as far as it is more than noise.
     rest = pair.change - cover[..., None] * (colour - photo)
     energy = cv2.blur(pair.energy(rest), (3, 3))
     colour += rest * (energy / (energy + 6) / cover.clip(min=1e-3))[..., None]
-    return np.dstack([colour, 255 * cover]).round().clip(0, 255).astype(np.uint8)
+    return np.dstack([colour, 255 * cover]).round().clip(0, 255).astype(np.uint8), opacity
 
 
 def _resized_like(clean: np.ndarray, marked: np.ndarray) -> np.ndarray:
@@ -96,11 +101,26 @@ def _resized_like(clean: np.ndarray, marked: np.ndarray) -> np.ndarray:
     return best
 
 
+def _near_the_mark(photo: np.ndarray, marked: np.ndarray) -> Window:
+    """A large picture is searched at a reduced size first. The margin leaves enough of it to measure the noise."""
+    factor = math.sqrt(_SEARCHED_PIXELS / photo[..., 0].size)
+    if factor >= 1:
+        return np.s_[:, :]
+    (box,) = box_around(_support(scaled(photo, factor).astype(np.float32), scaled(marked, factor))) / factor
+    return window_around(box, max(256, (box[2:] - box[:2]).min() / 2))
+
+
 def _around_the_mark(photo: np.ndarray, marked: np.ndarray) -> _Pair:
-    """Without the changes that compression and resizing made elsewhere. A blur takes most of those out."""
-    change, plain = marked - photo, opponents(photo)
-    blurred = cv2.GaussianBlur(opponents(change), (0, 0), 1.2)
-    size = (np.abs(blurred) / (0.3 + 1.5 * _usual_error(blurred, _detail(plain)))).max(axis=2)
+    change, support = marked - photo, _support(photo, marked)
+    detail = np.maximum(_detail(opponents(photo)), _detail(opponents(photo + change)))
+    pair = _Pair(photo, change * support[..., None], 0.5 + _DOUBT * _usual_error(opponents(change), detail))
+    return pair[window_around(box_around(support)[0], 4)]
+
+
+def _support(photo: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """Where the change is more than compression and resizing explain. A blur takes most of theirs out."""
+    blurred = cv2.GaussianBlur(opponents(marked - photo), (0, 0), 1.2)
+    size = (np.abs(blurred) / (0.3 + 1.5 * _usual_error(blurred, _detail(opponents(photo))))).max(axis=2)
     count, parts = cv2.connectedComponents((size > _FAINT).view(np.uint8))
     is_strong = np.bincount(parts[size > _STRONG], minlength=count) >= 6
     if not is_strong.any():
@@ -108,11 +128,7 @@ def _around_the_mark(photo: np.ndarray, marked: np.ndarray) -> _Pair:
     support = cv2.dilate(is_strong[parts].view(np.uint8), _NEIGHBOURS)
     _, groups = cv2.connectedComponents(cv2.dilate(support, np.ones((15, 15))))
     mass = np.bincount(groups.ravel(), (size * support).ravel())
-    support = support.view(bool) & (mass > _SPECK * mass.max())[groups]
-
-    detail = np.maximum(_detail(plain), _detail(opponents(photo + change)))
-    pair = _Pair(photo, change * support[..., None], 0.5 + _DOUBT * _usual_error(opponents(change), detail))
-    return pair[window_around(box_around(support)[0], 4)]
+    return support.view(bool) & (mass > _SPECK * mass.max())[groups]
 
 
 def _detail(values: np.ndarray) -> np.ndarray:
@@ -138,6 +154,16 @@ def _palette(pair: _Pair, candidates: np.ndarray) -> np.ndarray:
         chosen.append(int(gains.argmax()))
         left = np.minimum(left, misfits[chosen[-1]])
     return candidates[chosen]
+
+
+def _between_colours(cover: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """Where a letter meets its outline, their mix can look like the photo. The pixels on both sides tell."""
+    result = np.zeros_like(cover)
+    for step in ((0, 1), (1, 0), (1, 1), (1, -1)):
+        first, second = (np.roll(np.dstack([colour, cover]), way * np.array(step), (0, 1)) for way in (1, -1))
+        differs = np.abs(first - second)[..., :3].max(axis=2) > 100
+        result = np.maximum(result, differs * (np.minimum(first, second)[..., 3] > 0.4))
+    return result
 
 
 def _opacity(photo: np.ndarray, change: np.ndarray, is_inner: np.ndarray, least: float) -> float:
