@@ -147,8 +147,8 @@ class Locator:
         """On the ground that lies there. A logo that brightens a product darkens the white around it."""
         templates = [self._template(length, 0, (level,)) for level in _GROUNDS]
         ground = cv2.GaussianBlur(cv2.cvtColor(view.at(pose, templates[0].shape), cv2.COLOR_RGB2GRAY), (0, 0), 3)
-        shares = [np.interp(np.arange(256), _GROUNDS, row).astype(np.float32) for row in np.eye(len(_GROUNDS))]
-        return np.sum([one * share[ground][..., None] for one, share in zip(templates, shares, strict=True)], axis=0)
+        shares = [np.interp(ground, _GROUNDS, row).astype(np.float32) for row in np.eye(len(_GROUNDS))]
+        return np.sum([one * share[..., None] for one, share in zip(templates, shares, strict=True)], axis=0)
 
     def _features(self, length: int, degrees: float, levels: tuple[int, ...] = (50, 190)) -> np.ndarray:
         """What its edges look like on grounds of these grey levels."""
