@@ -18,23 +18,29 @@ from watermark_lab.prints.simulator.surfaces import PrintStyle, Surface
 from watermark_lab.sampling import log_uniform
 
 STYLES = {
-    "small code": PrintStyle(radius=(0.25, 0.43), layer=(0.06, 0.17), line=(0.18, 0.38), cubic_share=0.2),
-    "label": PrintStyle(radius=(0.26, 0.48), layer=(0.025, 0.1), line=(0.08, 0.22), cubic_share=0.1),
+    "small code": PrintStyle(
+        radius=(0.25, 0.43), layer=(0.06, 0.17), line=(0.18, 0.38), cubic_share=0.2, sliced_share=0.75
+    ),
+    "label": PrintStyle(radius=(0.26, 0.48), layer=(0.025, 0.1), line=(0.08, 0.22), cubic_share=0.1, sliced_share=0.3),
 }
 
 
-def printed(rng: Generator, height_map: HeightMap, layout: BumpLayout, style: str, curved: bool) -> Surface:
+def printed(
+    rng: Generator, height_map: HeightMap, layout: BumpLayout, style: str, curved: bool, rough: bool
+) -> Surface:
     """The faces of parts that were printed lying or standing."""
     standing = curved or rng.random() < 0.45
     surface = surfaces.filament(rng, height_map, layout, "wall" if standing else "top", STYLES[style])
-    if rng.random() < 0.4:  # a well-tuned printer, or ironing
+    if rough:
+        _roughen(rng, height_map, layout.bumps, surface.bump_height)
+    elif rng.random() < 0.4:  # a well-tuned printer, or ironing
         height_map.height += (blur(height_map.height, height_map.density * 0.07) - height_map.height) * rng.random()
     if standing:
         _add_wall_faults(rng, height_map, layout.bumps, surface.bump_height)
     if rng.random() < 0.25:
         _add_digits(rng, height_map, layout.bumps)
     _shape_edges(rng, height_map, surfaces.edge_distance(height_map, layout))
-    if surface.metallic or rng.random() < 0.3:
+    if surface.metallic or rng.random() < (0.8 if rough else 0.3):
         return surface
     return replace(
         surface,
@@ -70,6 +76,18 @@ def _filament_colour(rng: Generator) -> np.ndarray:
         saturation, value = rng.uniform(0, 0.15), rng.choice([0.15, 0.5, 0.9, 0.95])
     hsv = np.array([[[rng.uniform(0, 360), saturation, value]]], "f4")
     return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0, 0] ** 2
+
+
+def _roughen(rng: Generator, height_map: HeightMap, bumps: np.ndarray, bump_height: float) -> None:
+    """A bump that is barely wider than the nozzle comes out as a heap of uneven lumps."""
+    lumps = noise(rng, height_map.shape, max(1.5, height_map.density * rng.uniform(0.12, 0.3)))
+    height_map.height *= 1 + lumps * rng.uniform(0.05, 0.25)
+    size = rng.uniform(0.12, 0.22)
+    blobs = bumps[rng.random(len(bumps)) < rng.random()]
+    blobs = height_map.draw_bumps(
+        rng, blobs + rng.normal(0, 0.17, blobs.shape), BumpShape(size, bump_height, scatter=0.25)
+    )
+    height_map.height = np.where(blobs > 0, np.maximum(height_map.height, blobs), height_map.height)
 
 
 def _add_wall_faults(rng: Generator, height_map: HeightMap, bumps: np.ndarray, bump_height: float) -> None:

@@ -19,18 +19,18 @@ from watermark_lab.sampling import log_uniform
 
 # What a training patch shows, and how often.
 _SUBJECTS = {
-    "top": 0.12,
+    "top": 0.10,
     "landmark": 0.08,
-    "wall": 0.06,
+    "wall": 0.04,
     "slope": 0.04,
-    "small code": 0.18,
-    "label": 0.19,
+    "small code": 0.27,
+    "label": 0.16,
     "braille": 0.05,
     "two-sided braille": 0.04,
     "studs": 0.02,
     "bare": 0.03,
     "clutter": 0.05,
-    "table": 0.14,
+    "table": 0.12,
 }
 
 
@@ -72,8 +72,9 @@ class Simulator:
         if subject in ("wall", "slope", "studs") and rng.random() < 0.7:
             curvature = _bend(rng, "wall" if subject == "wall" else "slope", log_uniform(rng, 14, 60))
             tilt = rng.uniform(0, self.max_tilt + 16)
-        elif subject == "small code" and rng.random() < 0.2:
+        elif subject == "small code" and rng.random() < 0.3:
             curvature = _bend(rng, "wall", log_uniform(rng, 8, 25))
+            tilt = rng.uniform(0, self.max_tilt + 12)
         pitch = max(pitch, 0.85 * low / math.cos(math.radians(tilt)))  # also where it is foreshortened
         camera = Camera(size, pitch, direction(tilt, rng.uniform(0, 7)), rng.uniform(50, 150), curvature)
         if subject in parts.STYLES:
@@ -114,15 +115,18 @@ class Simulator:
 
     def _render_parts(self, rng: Generator, camera: Camera, layout: BumpLayout, subject: str) -> Scene:
         rays, height_map = _sheet(camera)
-        surface = parts.printed(rng, height_map, layout, subject, curved=bool(camera.curvature.any()))
-        harsh = rng.random() < 0.3
+        rough = rng.random() < (0.6 if subject == "small code" else 0.1)
+        surface = parts.printed(rng, height_map, layout, subject, bool(camera.curvature.any()), rough)
+        harsh = rng.random() < 0.35
         lamps = lighting.choose_lamps(rng, camera, harsh, shallow=False, from_top=False)
         light, cover = _seen(
             height_map, rays, surface, lighting.illuminate(rng, height_map, surface, camera, harsh, lamps)
         )
         if cover.min() < 0.5:
             light = parts.on_table(rng, light, cover, tables.table(rng, camera.size, self.photos), camera, lamps[0][0])
-        picture = sensor.develop(rng, light, camera.mean_pitch, blur(cover, camera.pitch / 3) > 0.97)
+        if rough:  # and in a sharp, grainy photo, which hides none of it
+            light *= np.exp(noise(rng, cover.shape, rng.uniform(1, 2)) * rng.uniform(0, 0.15))[..., None]
+        picture = sensor.develop(rng, light, camera.mean_pitch / (1 + rough), blur(cover, camera.pitch / 3) > 0.97)
         return Scene(
             sensor.enhance(rng, picture),
             _labels(camera, height_map, cover, layout.bumps, surface.bump_height / 2),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from watermark_lab.prints.simulator import clutter
-from watermark_lab.prints.simulator.draws import blur, colour, mix, noise, tinted
+from watermark_lab.prints.simulator.draws import blur, colour, mix, noise, shifted, tinted
 from watermark_lab.prints.simulator.height_map import BumpShape, HeightMap
 from watermark_lab.prints.simulator.layouts import BumpLayout, Face
 from watermark_lab.sampling import log_uniform
@@ -38,6 +38,7 @@ class PrintStyle:
     layer: tuple[float, float] = (0.05, 0.14)
     line: tuple[float, float] = (0.12, 0.3)
     cubic_share: float = 0.35
+    sliced_share: float = 0.0  # of walls whose bumps fall apart into their layers
 
 
 def filament(rng: Generator, height_map: HeightMap, layout: BumpLayout, face: str, style: PrintStyle) -> Surface:
@@ -65,7 +66,10 @@ def filament(rng: Generator, height_map: HeightMap, layout: BumpLayout, face: st
         height_map.height += _infill(rng, height_map, layout.faces[0], inset, style) * (height_map.height < layer)
         height_map.height += _steps(height_map.height / layer) * (layer * rng.random())
     else:
-        height_map.height += _layer_lines(rng, height_map, layer, upright=face == "wall")
+        up = rng.uniform(0, 2 * math.pi)
+        if face == "wall" and style.sliced_share and rng.random() < style.sliced_share:
+            albedo *= _slice_bumps(rng, height_map, up, layer * 1.2)[..., None]
+        height_map.height += _layer_lines(rng, height_map, up, layer, upright=face == "wall")
     _add_print_faults(rng, height_map, layout.bumps, radius)
     _add_features(rng, height_map, layout)
     height_map.height += noise(rng, height_map.shape, rng.uniform(1.5, 4)) * (
@@ -192,8 +196,28 @@ def _infill(rng: Generator, height_map: HeightMap, face: Face, inset: np.ndarray
     return beads
 
 
-def _layer_lines(rng: Generator, height_map: HeightMap, layer: float, upright: bool) -> np.ndarray:
-    up, origin = rng.uniform(0, 2 * math.pi), rng.uniform(height_map.low - 4, height_map.high + 4)
+def _slice_bumps(rng: Generator, height_map: HeightMap, up: float, layer: float) -> np.ndarray:
+    """A small bump on a wall is a few swerves of the nozzle, one above the other. Returns the shade of their gaps."""
+    layers = height_map.along(up, height_map.low) / layer
+    lanes = np.floor(layers)
+    slip, swell, bulge = rng.standard_normal((3, 256), dtype=np.float32)[:, lanes.astype(np.int32) & 255]
+    to_middle, aside = (lanes + 0.5 - layers) * layer, slip * rng.uniform(0, 0.07)
+    x = height_map.u - float(height_map.low[0]) + to_middle * math.cos(up) - aside * math.sin(up)
+    y = height_map.v - float(height_map.low[1]) + to_middle * math.sin(up) + aside * math.cos(up)
+    swerves = cv2.remap(height_map.height, x * height_map.density, y * height_map.density, cv2.INTER_LINEAR)
+    run_up = np.array([-math.sin(up), math.cos(up)]) * height_map.density * rng.uniform(0.03, 0.2)
+    swerves = np.maximum(
+        swerves, np.maximum(shifted(swerves, run_up), shifted(swerves, -run_up)) * rng.uniform(0.3, 0.8)
+    )
+    gaps = 1 - np.abs(np.sin(layers * math.pi))
+    shade = 1 - np.minimum(swerves * 6, 1) * np.sqrt(gaps) * rng.uniform(0, 0.7)
+    swerves *= (1 - gaps * rng.uniform(0.1, 0.7)) * (1 + swell * rng.uniform(0, 0.2))
+    height_map.height = blur(swerves + bulge * rng.uniform(0, 0.05), 0.45)
+    return shade
+
+
+def _layer_lines(rng: Generator, height_map: HeightMap, up: float, layer: float, upright: bool) -> np.ndarray:
+    origin = rng.uniform(height_map.low - 4, height_map.high + 4)
     rise = height_map.along(up, origin)
     if upright:  # each layer of a bump sticks out a little more or less than it should
         lanes = (rise / (layer * 1.2)).astype(np.int32) & 255

@@ -10,7 +10,7 @@ from watermark_lab.nn.layers import conv_block, upsample2x
 from watermark_lab.retrieval.network import RetrievalNetwork
 
 _DOTS_WEIGHT = 2.0
-_BARE_WEIGHT = 4.0  # of a patch without bumps: most of a photo is bare, but few training patches are
+_BARE_WEIGHT = 2.5  # of a patch without bumps: most of a photo is bare, but few training patches are
 
 
 class _Residual(nn.Module):
