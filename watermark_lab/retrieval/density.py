@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -79,6 +80,13 @@ class DensityMap:
         between = self.to_map((points[stronger] + points[weaker]) / 2).round().astype(int)
         kept[weaker[self.maps[:, between[:, 1], between[:, 0]].max(0) > 0.88 * tops[weaker]]] = False
         return kept
+
+
+def mean_density(densities: Sequence[DensityMap]) -> DensityMap:
+    """Of maps of one part of a photo, at the size of the first."""
+    size = densities[0].maps.shape[:0:-1]
+    samples = densities[0].to_photo(np.dstack(np.meshgrid(*map(np.arange, size))))
+    return replace(densities[0], maps=np.mean([density.at(samples) for density in densities], 0)[None])
 
 
 def predict(runtime: Runtime, picture: np.ndarray, box: np.ndarray | None = None) -> DensityMap:

@@ -16,6 +16,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 FEWEST_BUMPS = 24
+_MOST_BUMPS = 1500  # more than the largest code has: a weave, or a perforated sheet
 _DEGREE = 5
 _POWERS = np.array([(a, b) for a in range(_DEGREE + 1) for b in range(_DEGREE + 1 - a)])
 _UNIT = 10.0  # cells
@@ -87,9 +88,9 @@ def find_lattices(points: np.ndarray, bridging: bool = True) -> Iterator[Lattice
             if not free[index]:
                 continue
             cells, members = _grow(tree, points[index], basis, bridging)
-            attempts += 0.5 if free[members].sum() >= FEWEST_BUMPS else -1
+            attempts += 0.5 if FEWEST_BUMPS <= free[members].sum() and len(members) <= _MOST_BUMPS else -1
             free[members] = False
-            if len(members) >= FEWEST_BUMPS:
+            if FEWEST_BUMPS <= len(members) <= _MOST_BUMPS:
                 yield _fit_along_sides(cells, points[members])
             if attempts <= 0 or free.sum() < FEWEST_BUMPS / 2:
                 return
@@ -131,7 +132,7 @@ def _grow(tree: KDTree, start: np.ndarray, basis: np.ndarray, bridging: bool) ->
         if len(found) >= len(members):
             cells, members = matched, found
             lattice = Lattice.fit(cells, tree.data[members])
-        if stalled and (stride > 2 or not bridging):
+        if len(members) > _MOST_BUMPS or (stalled and (stride > 2 or not bridging)):
             break
         stride = 4 if stalled else 2  # before giving up, reach once across empty rows
     return cells, members

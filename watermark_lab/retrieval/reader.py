@@ -27,6 +27,7 @@ from watermark_lab.retrieval.text_decoder import decode_text
 
 _PLATE_CROPS = 3
 _FULLEST = 0.85
+_FAINTEST_BUMP = 0.2
 
 
 @dataclass(frozen=True)
@@ -109,18 +110,17 @@ def plate_reader(decoder: str, registration: str) -> Callable[[Runtime, PictureS
 
 
 def _code_lattices(crop: Crop, search: MultiScaleSearch) -> Iterator[Lattice]:
-    """First those that stop at a gap, as between parts. What is then left may be a code that something lies across."""
+    """First those that stop at a gap, as between parts. What is left may be a code that is faint or partly hidden."""
     tried: set[tuple[float, ...]] = set()
-    for bridging in (False, True):
-        count = len(tried)
-        for lattice in find_lattices(search.outside_claims(crop.bumps)[:, :2], bridging):
+    for points, bridging in ((crop.bumps, False), (crop.bumps, True), (crop.density.peaks(0, _FAINTEST_BUMP), False)):
+        if bridging and not tried:
+            continue
+        for lattice in find_lattices(search.outside_claims(points)[:, :2], bridging):
             key = len(lattice.cells), *lattice.points.mean(0).round().tolist()
             # A whitened code is about half full, unlike a weave or a perforated sheet.
             if key not in tried and len(lattice.cells) < _FULLEST * _cell_count(lattice):
                 yield lattice
             tried.add(key)
-        if len(tried) == count:
-            return
 
 
 def _cell_count(lattice: Lattice) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from watermark_lab.images import PictureSource
 from watermark_lab.retrieval.crops import Crop, Pyramid
-from watermark_lab.retrieval.density import predict, typical_spacing
+from watermark_lab.retrieval.density import mean_density, predict, typical_spacing
 from watermark_lab.retrieval.evidence import likeliest_bumps
 from watermark_lab.retrieval.lattice import FEWEST_BUMPS, Lattice
 from watermark_lab.retrieval.runtime import Runtime
@@ -19,7 +19,7 @@ _FINE_OCTAVE = 2  # 1280 to 2560 px; a finer pass is made only where lattices ar
 _MOST_ENLARGEMENT = 1.4  # of a small photo
 _THOROUGH_SCALE = 0.5  # at which a photo is searched even if a code has been read: it may hold smaller ones
 _EASY_PITCH = 9.0  # pixels; where a lattice is finer, others like it may have been missed
-_CLOSE_PITCHES = (19, 27, 14)  # pixels per cell of the close-ups of a lattice
+_CLOSE_PITCHES = (19, 14, 27, 11)  # pixels per cell of the close-ups of a lattice
 _CLOSE_MARGIN = 6  # cells around its bumps
 _LARGEST_CLOSE_UP = 1600  # pixels
 # How many lattices of one pass may fail: at all, and in close-ups. Each code that is read allows one more.
@@ -121,11 +121,11 @@ class MultiScaleSearch:
         return not (self._is_claimed(lattice) or any(_overlap(lattice, other) for other in rivals))
 
     def _study(self, lattice: Lattice) -> Iterator[tuple[Crop, Lattice]]:
-        """Each close-up is of the most that has been seen of the lattice."""
-        for pitch in _CLOSE_PITCHES:
-            points, margin = lattice.points, _CLOSE_MARGIN * lattice.pitch
-            box = np.clip([points.min(0) - margin, points.max(0) + margin], 0, self._photo.size).astype(int).ravel()
-            crop = self._predict(box, min(pitch / lattice.pitch, _LARGEST_CLOSE_UP / (box[2:] - box[:2]).max()))
+        """Each close-up is of the most that has been seen of the lattice. Last comes their mean."""
+        crops: list[Crop] = []
+        for pitch in (*_CLOSE_PITCHES, None):
+            crop = self._close_up(lattice, pitch) if pitch else _merged(crops)
+            crops.append(crop)
             for closer in self._unclaimed(crop):
                 yield crop, closer
                 if len(closer.cells) > 1.1 * len(lattice.cells) and _overlap(lattice, closer):
@@ -133,6 +133,16 @@ class MultiScaleSearch:
             if self._is_claimed(lattice):
                 return
         self._studied.append(lattice)
+
+    def _close_up(self, lattice: Lattice, pitch: float) -> Crop:
+        points, margin = lattice.points, _CLOSE_MARGIN * lattice.pitch
+        box = np.clip([points.min(0) - margin, points.max(0) + margin], 0, self._photo.size).astype(int).ravel()
+        return self._predict(box, min(pitch / lattice.pitch, _LARGEST_CLOSE_UP / (box[2:] - box[:2]).max()))
+
+
+def _merged(crops: list[Crop]) -> Crop:
+    density = mean_density([crop.density for crop in crops])
+    return Crop(crops[0].picture, density, density.peaks())
 
 
 def _overlap(lattice: Lattice, other: Lattice) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from watermark_lab.prints.decoding import Decoded, decode
 from watermark_lab.retrieval.density import THRESHOLD
-from watermark_lab.retrieval.grids import CELL_THRESHOLD, MARGIN, Grid
+from watermark_lab.retrieval.grids import MARGIN, Grid
 
 
 def decode_text(grid: Grid) -> tuple[Decoded, Grid] | None:
@@ -19,7 +19,9 @@ def decode_text(grid: Grid) -> tuple[Decoded, Grid] | None:
 
 
 def _soft_bits(grid: Grid) -> np.ndarray:
-    soft_bits = np.clip(np.tanh((grid.values - CELL_THRESHOLD) * 6), -0.86, 0.92)
+    # Against the bumps near by: in a shadow, or where the face turns away, all of them are faint.
+    nearby = cv2.blur(cv2.dilate(grid.values, np.ones((3, 3), np.uint8)), (3, 3))
+    soft_bits = np.clip(np.tanh((grid.values / np.maximum(nearby, THRESHOLD) - 0.35) * 4), -0.92, 0.92)
     # Whitening makes nine flat cells in a square rare, so there the code is most likely hidden.
     hidden = cv2.morphologyEx((soft_bits < 0).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     # Clear bumps that the lattice did not reach belong to the next part.
