@@ -1,4 +1,4 @@
-"""How good the shipped detector and remover are. Run this file to renew their golden outputs."""
+"""How good the shipped models are. Run this file to renew their golden outputs."""
 
 import io
 from pathlib import Path
@@ -33,11 +33,15 @@ def outputs():
     marked[84:116, 20:170] += ((255 - marked[84:116, 20:170]) * 0.5 * (data.text()[:32, :150, None] < 100)).astype("u1")
     with torch.no_grad():
         found, restored = (load_network(task).cpu()(to_tensor(marked)) for task in ("detection", "removal"))
+        density = load_network("retrieval").cpu()(
+            to_tensor(data.coins()[:288, :384, None].repeat(3, 2)[::3, ::3].copy())
+        )
     best = found["scores"][0].argmax()
     return {
         "box": found["boxes"][0, best].numpy(),
         "score": found["scores"][0, best].logit().numpy(),
         "image": restored["image"][0, :, 84:116:2, 20:170:3].numpy() * 255,
+        "density": density[0, :, ::4, ::4].logit(1e-5).numpy(),
     }
 
 

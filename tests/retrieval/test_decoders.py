@@ -1,5 +1,7 @@
 """The decoders on ideal density maps, so that no network is involved."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -111,6 +113,19 @@ def test_other_dots_give_no_text():
     assert texts_in(strays(rng, 600)) == []
     assert texts_in(camera(rng, 22, 10)(bump_offsets(rng.random((22, 22)) < 0.5))) == []
     assert texts_in(camera(rng, 22, 10)(bump_offsets(np.ones((22, 22))))) == []
+
+
+def test_a_field_larger_than_any_code_is_no_lattice():
+    sheet = np.argwhere(np.random.default_rng(0).random((120, 120)) < 0.5) * 10.0
+    assert list(find_lattices(sheet)) == []
+
+
+def test_a_code_that_fades_into_shadow():
+    points = camera(np.random.default_rng(0), 11, 10)(bump_offsets(small_code.encode("000481", (11, 11))))
+    clear = density_of(points)
+    faded = replace(clear, maps=clear.maps * np.interp(np.arange(SIZE // 2), [150, 260], [1, 0.2]).astype("f4"))
+    (lattice,) = find_lattices(clear.peaks()[:, :2])
+    assert decode_text(Grid.sample(faded, lattice))[0].text == "000481"
 
 
 def plate(bits, seed, tilt=35, margin=2.0, landmarks=slice(None), mirrored=False):

@@ -66,6 +66,20 @@ def test_a_near_code_does_not_hide_far_ones_nor_one_its_twin():
     assert [code.text for code in read(photo).codes] == [TEXT, "far", "far"]
 
 
+def test_a_few_bumps_on_small_labels_are_found():
+    scores = []
+    for seed in range(8):
+        rng = np.random.default_rng([5, seed])
+        labels = Simulator(max_tilt=30).parts(rng, list(rng.random((4, 3, 2)) < 0.5), 500, "label")
+        scores.append(f1(labels.bumps, read(labels.picture).bumps))
+    assert np.median(scores) > 0.85
+
+
+@pytest.mark.parametrize("ground", [data.coffee, data.grass, data.brick])
+def test_grain_is_not_taken_for_bumps(ground):
+    assert len(read(ground()).bumps) < 5
+
+
 def test_floats_read_as_int8_does():
     exact, quick = (read(scene().picture, device="cpu", int8=int8) for int8 in (False, True))
     assert exact.text == quick.text == TEXT

@@ -13,7 +13,7 @@ import numpy as np
 from watermark_lab.retrieval.density import THRESHOLD, DensityMap
 
 _NEIGHBOUR_WEIGHT = 0.25  # of the next octave's map, in a peak's score
-_CLEAR_SHARE = 0.7  # of the best score
+_CLEAR_SHARE = 0.6  # of the best score
 
 
 def likeliest_bumps(passes: Sequence[DensityMap]) -> np.ndarray:
@@ -32,5 +32,6 @@ def _scored_peaks(density: DensityMap, passes: Sequence[DensityMap]) -> tuple[np
 
 
 def _evidence(scores: np.ndarray) -> float:
-    """The number of sure peaks, times their share of all."""
-    return float((scores**8).sum() ** 2 / (np.count_nonzero(scores > THRESHOLD) + 1))
+    """How far its peaks clear the threshold on average. Two more that barely do keep a lone one from deciding."""
+    margins = scores[scores > THRESHOLD] - THRESHOLD
+    return float(margins.sum() / (len(margins) + 2))

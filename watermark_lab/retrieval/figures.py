@@ -32,11 +32,11 @@ def draw_reading(picture: np.ndarray, reading: Reading) -> np.ndarray:
         for point in cells[as_matrix(bits)].tolist():
             cv2.circle(canvas, point, 2 * line, _MAGENTA, -1, cv2.LINE_AA)
     for code in reading.codes:
-        size = np.ptp(code.corners, axis=0).max() / max(len(code.text), 8) * 1.4
-        (left, _), (_, bottom) = code.corners.min(0), code.corners.max(0)
+        width = np.ptp(code.corners, axis=0).max() * 0.7
+        size, (x, y) = width / max(len(code.text), 6) * 1.6, code.corners.mean(0)
         label = code.text.encode("ascii", "replace").decode()  # all that this font has
         for colour, thickness in (((0, 0, 0), 4 * line), (_YELLOW, 2 * line)):
-            origin = round(left), round(bottom + size)
+            origin = round(x - width / 2), round(y + size / 3)
             cv2.putText(canvas, label, origin, cv2.FONT_HERSHEY_SIMPLEX, size / 30, colour, thickness, cv2.LINE_AA)
     return canvas
 

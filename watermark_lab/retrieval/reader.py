@@ -25,7 +25,7 @@ from watermark_lab.retrieval.runtime import Runtime
 from watermark_lab.retrieval.search import MultiScaleSearch
 from watermark_lab.retrieval.text_decoder import decode_text
 
-_PLATE_CROPS = 3
+_PLATE_CROPS = 4
 _FULLEST = 0.85
 _FAINTEST_BUMP = 0.2
 
@@ -133,6 +133,7 @@ def _plate_lattices(crop: Crop) -> Iterator[Lattice]:
     yield from find_lattices(crop.bumps[:, :2])
     if lattice := lattice_between_landmarks(crop.bumps, crop.dots):
         yield lattice
+    yield from find_lattices(crop.density.peaks(0, _FAINTEST_BUMP)[:, :2])
 
 
 def _uncertain_cells(grid: Grid) -> int:
