@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -83,7 +83,8 @@ def read_plate(runtime: Runtime, source: PictureSource) -> Reading:
                 break
     if not grids:
         return Reading(bumps := search.bumps(), advice=search.advice(bumps, "for a text code, leave out --layout"))
-    crop = max(grids, key=lambda crop: _confidence(grids[crop]))
+    typical = _typical(list(grids.values()))
+    crop = next(crop for crop in grids if grids[crop] is typical)
     search.claim(crop, lattices[crop], grids[crop].outline)
     return Reading(search.bumps(), bits=as_rows(_averaged(list(grids.values())).bits), cells=grids[crop].pixels)
 
@@ -145,9 +146,17 @@ def _confidence(grid: Grid) -> float:
     return float(grid.values[grid.bits].sum() - _uncertain_cells(grid))
 
 
+def _alike(grid: Grid, grids: Iterable[Grid]) -> list[Grid]:
+    return [other for other in grids if (other.bits == grid.bits).mean() > 0.8]
+
+
+def _typical(grids: list[Grid]) -> Grid:
+    return max(grids, key=lambda grid: (len(_alike(grid, grids)), _confidence(grid)))
+
+
 def _averaged(grids: list[Grid]) -> Grid:
-    """Without those that saw the plate shifted or turned, against the clearest."""
-    clearest = max(grids, key=_confidence)
-    alike = [grid for grid in grids if (grid.bits == clearest.bits).mean() > 0.8]
+    """Of the most that agree, which leaves out those that saw the plate shifted or turned."""
+    clearest = _typical(grids)
+    alike = _alike(clearest, grids)
     weights = [1 / (_uncertain_cells(grid) + 5) for grid in alike]
     return replace(clearest, values=np.average([grid.values for grid in alike], 0, weights))
