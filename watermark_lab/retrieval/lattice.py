@@ -88,7 +88,7 @@ def find_lattices(points: np.ndarray, bridging: bool = True) -> Iterator[Lattice
             if not free[index]:
                 continue
             cells, members = _grow(tree, points[index], basis, bridging)
-            attempts += 0.5 if FEWEST_BUMPS <= free[members].sum() and len(members) <= _MOST_BUMPS else -1
+            attempts += 0.5 if free[members].sum() >= FEWEST_BUMPS and len(members) <= _MOST_BUMPS else -1
             free[members] = False
             if FEWEST_BUMPS <= len(members) <= _MOST_BUMPS:
                 yield _fit_along_sides(cells, points[members])

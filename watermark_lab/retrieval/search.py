@@ -18,7 +18,7 @@ from watermark_lab.retrieval.runtime import Runtime
 _FINE_OCTAVE = 2  # 1280 to 2560 px; a finer pass is made only where lattices are that small
 _MOST_ENLARGEMENT = 1.4  # of a small photo
 _THOROUGH_SCALE = 0.5  # at which a photo is searched even if a code has been read: it may hold smaller ones
-_EASY_PITCH = 9.0  # pixels; where a lattice is finer, others like it may have been missed
+_EASY_PITCH = 8.0  # pixels; where a lattice is finer, others like it may have been missed
 _CLOSE_PITCHES = (19, 14, 27, 11)  # pixels per cell of the close-ups of a lattice
 _CLOSE_MARGIN = 6  # cells around its bumps
 _LARGEST_CLOSE_UP = 1600  # pixels
