@@ -6,18 +6,20 @@ restage: 0.25 # the share of whole training photos that are shrunk, tilted and r
 difficult: null # a text file that names pictures within root, one a line; training draws them four times as often
 reuse: 1 # how many training samples share a picture, and how many a mark; 4 keeps a GPU fed
 shares: # how often each folder is drawn from; its first part decides which marks its pictures get
-  photos/everyday: 47
-  photos/street: 6
-  photos/garments: 6
-  photos/groceries: 1.5
-  products/staged: 14.5
+  photos/everyday: 44
+  photos/street: 5
+  photos/garments: 7
+  photos/groceries: 1
+  products/catalogue: 10
+  products/staged: 7
+  products/insets: 2
   products/packshots: 1
-  graphics/charts: 2.5
-  graphics/styled_charts: 4
-  graphics/pages: 7
+  graphics/charts: 3
+  graphics/styled_charts: 4.5
+  graphics/pages: 6
   graphics/manuals: 1
-  graphics/documents: 1.5
-  graphics/receipts: 2.5
-  graphics/dialogs: 2.5
+  graphics/documents: 2
+  graphics/receipts: 2
+  graphics/dialogs: 2
   graphics/maps: 1
-  graphics/drawings: 2
+  graphics/drawings: 1.5

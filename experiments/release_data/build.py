@@ -20,6 +20,7 @@ from prose import Prose
 
 from watermark_lab.datasets import wording
 from watermark_lab.datasets.patterns import Lettering
+from watermark_lab.datasets.sample import KINDS
 from watermark_lab.detection.inference import Detector
 from watermark_lab.files import write_text
 from watermark_lab.images import find_pictures, read_rgb, upright_size
@@ -32,11 +33,12 @@ COPIED = {
     "garments": "photos/garments",
     "groceries": "photos/groceries",
     "packshots": "products/packshots",
+    "catalogue": "products/catalogue",
     "receipts": "graphics/receipts",
 }
 # Pictures that carry a real mark (`marked`), or may (`doubtful`). The list is model-labelled.
 SCREENING = dict(csv.reader(Path(__file__).with_name("screening.csv").read_text().splitlines()))
-_DIFFICULT_SHARE = 0.12
+_DIFFICULT_SHARE = 0.08
 
 
 def build(sources: Path, out: Path) -> None:
@@ -47,6 +49,9 @@ def build(sources: Path, out: Path) -> None:
             print(name, flush=True)
             (unfinished := folder.with_name(f".{folder.name}")).mkdir(parents=True, exist_ok=True)
             fill(unfinished)
+            for path in unfinished.iterdir():
+                if f"{folder.name}/{path.name}" in SCREENING:
+                    path.unlink()
             unfinished.rename(folder)
         return sorted(folder.iterdir())
 
@@ -58,7 +63,7 @@ def build(sources: Path, out: Path) -> None:
     }
     make("graphics/documents", partial(debian.render_documents, downloads))
     prose = Prose(debian.files_of("debian-handbook", downloads, "en-US/*.html"))
-    make("graphics/styled_charts", partial(charts.draw_charts, 1200, prose, fonts))
+    make("graphics/styled_charts", partial(charts.draw_charts, 1400, prose, fonts))
     manuals = [debian.files_of(package, downloads, "*.html") for package in debian.MANUALS.split()]
     make("graphics/manuals", partial(pages.photograph_manuals, manuals, 35))
 
@@ -68,17 +73,18 @@ def build(sources: Path, out: Path) -> None:
     make("graphics/pages", partial(pages.draw_pages, 1800, prose, assets, fonts))
     objects = make("objects", partial(products.save_objects, debian.cut_outs(downloads), copied["garments"][::3]))
     lettering = Lettering(all_fonts(fonts), icons(), wording.LABELS)
-    studio = products.Studio(objects, copied["groceries"] + copied["everyday"][::6], drawn_logos, lettering)
-    make("products/staged", partial(studio.shoot, 4000))
+    wrappers, insets = copied["groceries"] + copied["everyday"][::6], copied["garments"] + copied["groceries"]
+    make("products/staged", partial(products.Studio(objects, wrappers, drawn_logos, lettering).shoot, 4000))
+    make("products/insets", partial(products.lay_out_insets, 1000, insets))
     if not (difficult := out / "difficult.txt").exists():
-        write_text(difficult, _difficult(copied["everyday"] + copied["street"], out))
+        write_text(difficult, _difficult([path for kind in KINDS for path in find_pictures(out / kind)], out))
 
 
-def _difficult(photos: list[Path], root: Path) -> str:
-    """Hard negative mining: the clean photos that the shipped detector finds most like marked ones."""
+def _difficult(pictures: list[Path], root: Path) -> str:
+    """Hard negative mining: the clean pictures that the shipped detector finds most like marked ones."""
     detector = Detector()
-    scores = {path: detector.find([read_rgb(path)])[0].score for path in photos}
-    hardest = sorted(photos, key=scores.__getitem__, reverse=True)[: int(_DIFFICULT_SHARE * len(photos))]
+    scores = {path: detector.find([read_rgb(path)])[0].score for path in pictures}
+    hardest = sorted(pictures, key=scores.__getitem__, reverse=True)[: int(_DIFFICULT_SHARE * len(pictures))]
     return "".join(f"{path.relative_to(root)}\n" for path in hardest)
 
 

@@ -17,7 +17,21 @@ from watermark_lab.sampling import log_uniform, pick
 _FONTS = ("LiberationSans", "LiberationSerif", "Carlito", "OpenSans", "Lato")
 _FAMILIES = ("Liberation Sans",) * 3 + ("Liberation Serif", "Carlito", "Open Sans", "Lato", "DejaVu Sans")
 _STYLES = ("default",) * 8 + ("ggplot", "bmh", "dark_background", "fivethirtyeight", "seaborn-v0_8", "Solarize_Light2")
-_KINDS = ("bars", "bars", "stacked", "sideways", "lines", "lines", "area", "points", "points", "heat", "pie", "boxes")
+_KINDS = (
+    "bars",
+    "bars",
+    "stacked",
+    "sideways",
+    "lines",
+    "lines",
+    "area",
+    "points",
+    "cloud",
+    "cloud",
+    "heat",
+    "pie",
+    "boxes",
+)
 
 
 def draw_charts(count: int, prose: Prose, fonts: Path, out: Path) -> None:
@@ -98,6 +112,15 @@ def _plot(axes: Axes, kind: str, names: list[str], prose: Prose, rng: np.random.
             for row, name in enumerate(names):
                 paint = {"facecolors": "none", "edgecolors": f"C{row}"} if hollow else {}
                 axes.scatter(x + rng.normal(0, count / 6, count), values[row], sizes, alpha=0.7, label=name, **paint)
+        case "cloud":  # Many translucent markers look more like a mark than anything else on a chart.
+            along = rng.beta(*rng.uniform(1, 4, 2), int(log_uniform(rng, 150, 1500)))
+            trend = np.sin(along * log_uniform(rng, 1, 25) + rng.uniform(0, 6))
+            points = np.stack([along, trend + rng.normal(0, log_uniform(rng, 0.05, 0.6), len(along))]) * values.max()
+            marker, size, alpha = pick(rng, "ooooosD^"), log_uniform(rng, 6, 60), rng.uniform(0.25, 0.9)
+            hollow, order = rng.random() < 0.6, np.argsort(along + rng.normal(0, rng.random(), len(along)))
+            for row, (name, members) in enumerate(zip(names, np.array_split(order, len(names)), strict=True)):
+                paint = {"facecolors": "none" if hollow else f"C{row}", "edgecolors": f"C{row}"}
+                axes.scatter(*points[:, members], size, marker=marker, alpha=alpha, label=name, **paint)
         case "heat":
             cells = rng.random(rng.integers(2, 16, 2))
             axes.figure.colorbar(axes.pcolormesh(cells, cmap=pick(rng, ["viridis", "YlGnBu", "Blues", "RdBu"])))

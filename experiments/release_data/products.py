@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from pictures import save
-from PIL import Image
+from PIL import Image, ImageOps
 
 from watermark_lab.datasets import shapes, styles, wording
 from watermark_lab.datasets.patterns import Lettering, joined, read_logo
@@ -40,6 +40,20 @@ def _without_floor(photo: np.ndarray) -> Image.Image | None:
     shape = cv2.drawContours(np.zeros_like(labels), [outline], 0, 255, cv2.FILLED)
     smooth = cv2.GaussianBlur(cv2.resize(shape, photo.shape[1::-1]), (0, 0), 4).astype(np.float32)
     return Image.fromarray(np.dstack([photo, ((smooth - 170) * 10).clip(0, 255).astype(np.uint8)]))
+
+
+def lay_out_insets(count: int, photos: list[Path], out: Path) -> None:
+    """Where a shop has no cut-out, it shows whole photos with margins, alone or side by side."""
+    for number in range(count):
+        rng = np.random.default_rng(number)
+        shot, (columns, rows) = _ground(512, 512, rng), pick(rng, [(1, 1)] * 5 + [(2, 1), (1, 2), (2, 2), (2, 2)])
+        extent = 512 * rng.uniform(0.7, 1.15, 2).clip(max=1)
+        corner, cell = (512 - extent) * pick(rng, [0.5, 0.5, rng.random(2)]), extent / (columns, rows)
+        size = (cell - rng.integers(12)).astype(int).tolist()
+        for place in np.ndindex(columns, rows):
+            (x, y), photo = (corner + cell * place).astype(int), Image.fromarray(read_rgb(pick(rng, photos), 512))
+            shot[y : y + size[1], x : x + size[0]] = ImageOps.fit(photo, size)
+        save(shot, out / f"{number}.jpg")
 
 
 class Studio:

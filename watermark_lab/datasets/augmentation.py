@@ -27,9 +27,14 @@ def for_photos() -> Augmentation:
     )
 
 
-def for_plain_grounds(invert: float) -> Augmentation:
-    """For pages and product shots, whose white stays white."""
-    return Augmentation(A.RandomGamma((60, 150), p=0.3), A.ChannelShuffle(p=0.5), A.InvertImg(p=invert))
+def for_products() -> Augmentation:
+    """White stays white. Shops leave wider margins than catalogues do, and that is where their logos go."""
+    margins = A.Affine((0.6, 1), (-0.08, 0.08), keep_ratio=True, fill=(255, 255, 255), p=0.4)
+    return Augmentation(A.RandomGamma((60, 220), p=0.4), A.ChannelShuffle(p=0.5), margins)
+
+
+def for_graphics() -> Augmentation:
+    return Augmentation(A.RandomGamma((60, 150), p=0.3), A.ChannelShuffle(p=0.5), A.InvertImg(p=0.08))
 
 
 def into_new_scenes() -> Augmentation:

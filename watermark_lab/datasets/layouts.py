@@ -15,11 +15,11 @@ from watermark_lab.sampling import log_uniform, pick
 # A page's or chart's own text looks just like a signature or a shop's logo, so graphics carry only translucent marks.
 SHARES: dict[Kind, dict[str, float]] = {
     "photos": {
-        "free": 0.38, "signature": 0.16, "notice": 0.04, "shop_logo": 0.04, "badge": 0.05, "band": 0.06,
-        "relief": 0.06, "date": 0.04, "symbol": 0.16, "tiled": 0.07, "lines": 0.05,
+        "free": 0.43, "signature": 0.14, "notice": 0.04, "shop_logo": 0.06, "badge": 0.05, "band": 0.05,
+        "relief": 0.06, "date": 0.04, "symbol": 0.14, "tiled": 0.07, "lines": 0.04,
     },
     "products": {
-        "shop_logo": 0.4, "see_through": 0.3, "signature": 0.08, "notice": 0.06, "badge": 0.05, "band": 0.02,
+        "shop_logo": 0.42, "see_through": 0.26, "signature": 0.08, "notice": 0.06, "badge": 0.08, "band": 0.02,
         "tiled": 0.07, "lines": 0.02,
     },
     "graphics": {"see_through": 0.8, "tiled": 0.16, "lines": 0.04},
@@ -55,7 +55,7 @@ class Layouts:
         return self._anywhere(self._watermark(0.045, 0.2), opacity)
 
     def see_through(self) -> Overlay:
-        return self._anywhere(self._watermark(0.06, 0.2), self.rng.triangular(0.08, 0.3, 0.65), centred=0.7)
+        return self._anywhere(self._watermark(0.06, 0.25), self.rng.triangular(0.05, 0.3, 0.65), centred=0.7)
 
     def relief(self) -> Overlay:
         return self._anywhere(self.designer.relief(self._letters(0.06, 0.17), self.rng), self.rng.uniform(0.3, 0.85))
@@ -70,19 +70,19 @@ class Layouts:
 
     def shop_logo(self) -> Overlay:
         colour = pick(self.rng, [styles.BLACK, styles.WHITE * self.rng.uniform(0.1, 0.7), styles.vivid(self.rng)])
-        layer = self.designer.mark(self._letters(0.03, 0.1), self.rng, SHOP_LOGO, 0.08, colour)
-        return self._at_edge(_fitted(layer, self.size, 0.5), self.rng.uniform(0.5, 3), top=0.6)
+        layer = self.designer.mark(self._letters(0.03, 0.13), self.rng, SHOP_LOGO, 0.08, colour)
+        layer = _fitted(rotated(layer, 90 * (self.rng.random() < 0.05)), self.size, 0.5)
+        return self._at_edge(layer, self.rng.uniform(0.3, 3), top=0.6, reach=0.2)
 
     def badge(self) -> Overlay:
-        return self._at_edge(
-            self.designer.badge(self._letters(0.025, 0.08), self.rng), self.rng.uniform(0.5, 1.4), 0.45
-        )
+        layer = _fitted(self.designer.badge(self._letters(0.025, 0.11), self.rng), self.size, 0.6)
+        return self._at_edge(layer, self.rng.uniform(0.5, 1.4), top=0.45)
 
     def date(self) -> Overlay:
         return self._at_edge(self.designer.date(self._letters(0.022, 0.055), self.rng), self.rng.uniform(0.7, 1.3), 0.2)
 
     def symbol(self) -> Overlay:
-        return self._at_edge(self.designer.symbol(self._letters(0.035, 0.1), self.rng), self.rng.uniform(0.35, 1))
+        return self._at_edge(self.designer.symbol(self._letters(0.045, 0.11), self.rng), self.rng.uniform(0.35, 0.9))
 
     def band(self) -> Overlay:
         rng, (height, width) = self.rng, self.size
@@ -131,10 +131,10 @@ class Layouts:
         y, x = (np.subtract(self.size, layer.shape[:2]) * shares).astype(int).tolist()
         return Overlay(layer, x, y, opacity)
 
-    def _at_edge(self, layer: Layer, opacity: float, top: float = 0.3) -> Overlay:
+    def _at_edge(self, layer: Layer, opacity: float, top: float = 0.3, reach: float = 0.12) -> Overlay:
         rng, layer = self.rng, _fitted(layer, self.size)
         room = np.subtract(self.size, layer.shape[:2])
-        margin = np.minimum(rng.random(2) * pick(rng, [0.012, 0.035, 0.06, 0.12]) * self.unit, room)
+        margin = np.minimum(rng.random(2) * pick(rng, [0.012, 0.035, 0.06, reach]) * self.unit, room)
         y = margin[0] if rng.random() < top else room[0] - margin[0]
         x = pick(rng, [margin[1], room[1] - margin[1]] * 3 + [room[1] / 2])
         if rng.random() < 0.05:

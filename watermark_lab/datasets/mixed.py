@@ -58,8 +58,8 @@ class MixedSource:
         self.recipe = WildRecipe(fonts, logos, restage)
         self.augment = {
             "photos": augmentation.for_photos(),
-            "products": augmentation.for_plain_grounds(invert=0),
-            "graphics": augmentation.for_plain_grounds(invert=0.08),
+            "products": augmentation.for_products(),
+            "graphics": augmentation.for_graphics(),
         }
 
     def size(self, split: Split) -> int:
