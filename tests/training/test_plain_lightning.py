@@ -61,6 +61,12 @@ def test_a_default_trainer_schedules_validates_and_predicts(task, tiny, plain):
     torch.testing.assert_close(again(image), module.cpu().eval()(image))
 
 
+def test_a_seed_gives_the_same_first_weights_under_every_loss(tiny):
+    losses = (["loss=l1"], ["loss=l1+perceptual", "loss.pretrained=false"])
+    first, second = (assemble(compose(*tiny["removal"], *loss))[0].network.state_dict() for loss in losses)
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+
+
 def test_loaders_work_without_a_trainer_and_can_be_handed_to_one(tiny, plain):
     module, data = assemble(compose(*tiny["removal"], "loader.steps_per_epoch=2"))
     loader = data.train_dataloader()

@@ -42,7 +42,10 @@ def assemble(config: Config) -> tuple[TaskModule, TaskDataModule]:
     spec, state = _model(config)
     source = _source(config)  # before any download, since it is the likelier to be wrong
     with as_input_errors("task"):
-        module: TaskModule = _construct(module_class, task, model=spec, **_training_parts(config))
+        parts = _training_parts(config)
+        # Again, since a loss may have drawn weights of its own, and an ablation's networks must start alike.
+        seed_everything(config["seed"], verbose=False)
+        module: TaskModule = _construct(module_class, task, model=spec, **parts)
         loader = config["loader"] | {"workers": loader_workers(config), "seed": config["seed"]}
         data = _construct(data_class, task | module.data_options(), source=source, **loader)
     if state is not None:
