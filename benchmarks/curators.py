@@ -36,23 +36,23 @@ ROUNDS = 5  # The contestants take turns, so that other work on the machine slow
 PHOTOS = data.coffee(), data.chelsea(), data.rocket(), data.astronaut()
 
 
-def as_img2dataset_stores(pixels: np.ndarray) -> bytes:
-    padded = ImageOps.pad(Image.fromarray(pixels), (SIDE, SIDE), Image.Resampling.LANCZOS, "white")
+def as_img2dataset_stores(pixels: np.ndarray, side: int = SIDE) -> bytes:
+    padded = ImageOps.pad(Image.fromarray(pixels), (side, side), Image.Resampling.LANCZOS, "white")
     padded.save(file := io.BytesIO(), "JPEG", quality=95)
     return file.getvalue()
 
 
 @cache
-def samples() -> list[bytes]:
+def samples(side: int = SIDE) -> list[bytes]:
     crops = [photo[cut:, 2 * cut :] for photo in PHOTOS for cut in range(0, 80, 10)]
     crops[::4] = [stamped.pixels for stamped in watermark_lab.stamp(crops[::4], text="© Tulvane Studio")]
-    return list(map(as_img2dataset_stores, crops))
+    return [as_img2dataset_stores(crop, side) for crop in crops]
 
 
-def write_shard(path: Path, size: int) -> Path:
+def write_shard(path: Path, size: int, side: int = SIDE) -> Path:
     path.parent.mkdir(exist_ok=True)
     with tarfile.open(path, "w") as archive:
-        for key, picture in enumerate(islice(cycle(samples()), size)):
+        for key, picture in enumerate(islice(cycle(samples(side)), size)):
             for suffix, content in {"jpg": picture, "json": b"{}", "txt": b"a caption"}.items():
                 (header := tarfile.TarInfo(f"{key:09}.{suffix}")).size = len(content)
                 archive.addfile(header, io.BytesIO(content))
@@ -125,7 +125,7 @@ def memory(arguments: argparse.Namespace) -> None:
     for size in arguments.samples:
         with scratch() as folder:
             for number, start in enumerate(range(0, size, PER_SHARD)):
-                write_shard(folder / f"set/{number:05}.tar", min(PER_SHARD, size - start))
+                write_shard(folder / f"set/{number:05}.tar", min(PER_SHARD, size - start), arguments.side)
             used = usage(*COMMAND, "detect", folder / "set", "--out", folder / "scores", "--device", "cpu")
         rows.append((size, used.seconds, round(1000 * used.gigabytes)))
     show(rows, "Samples", "CPU seconds", "Peak MB")
@@ -188,6 +188,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--samples", type=int, nargs="+", default=[10_000, 100_000], help="for memory and cores")
+    parser.add_argument("--side", type=int, default=SIDE, help="of the pictures, for memory")
     parser.add_argument("--marked", type=Path)
     parser.add_argument("--clean", type=Path)
     given = parser.parse_args()

@@ -83,11 +83,30 @@ def test_each_kind_of_mark_is_flagged(samples):
     assert min(flagged) >= 4 and sum(flagged) >= 44  # of 6, and of 48
 
 
+@pytest.mark.parametrize("photo", [data.rocket, data.coffee, data.chelsea])
+def test_a_small_translucent_symbol_in_a_corner_is_boxed(photo):
+    picture = ImageOps.fit(Image.fromarray(photo()), (1000, 600)).point(lambda level: level * 0.8)
+    angles = np.arange(64) * np.pi / 32
+    outline = 100 + 100 * np.stack([np.cos(angles), np.sin(angles)], axis=1) ** 3  # a sparkle
+    ImageDraw.Draw(symbol := Image.new("L", (200, 200))).polygon(outline.ravel().tolist(), 140)
+    picture.paste("white", (920, 520), symbol.reduce(4))
+    np.testing.assert_allclose(detect(picture).boxes, [[920, 520, 970, 570]], atol=12)
+
+
 def bar_chart():
     axes, encoded = Figure().subplots(), io.BytesIO()
     axes.bar(["North", "East", "South", "West"], [31, 12, 44, 23], label="2024")
     axes.set(title="Orders by region", ylabel="thousands")
     axes.legend()
+    axes.figure.savefig(encoded, format="png")
+    return Image.open(encoded)
+
+
+def cloud_of_points():
+    axes, encoded, rng = Figure((4, 4)).subplots(), io.BytesIO(), np.random.default_rng(0)
+    x = rng.gamma(4, 25, 400)
+    axes.scatter(x, 2500 / (x + 30) + rng.normal(0, 3, 400), facecolors="none", edgecolors="steelblue", alpha=0.7)
+    axes.grid(alpha=0.4)
     axes.figure.savefig(encoded, format="png")
     return Image.open(encoded)
 
@@ -110,7 +129,9 @@ def slide():
     return written((960, 540), (24, 50, 96), [((60, 60), "Where we stand", 60, "gold"), *points])
 
 
-@pytest.mark.parametrize("make", [bar_chart, invoice, slide, data.page, data.logo, data.astronaut, data.chelsea])
+@pytest.mark.parametrize(
+    "make", [bar_chart, cloud_of_points, invoice, slide, data.page, data.logo, data.astronaut, data.chelsea]
+)
 def test_a_clean_picture_is_neither_flagged_nor_changed(make):
     result = remove(make())
     assert not result.watermarked and not result.changed
