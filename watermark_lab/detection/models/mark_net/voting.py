@@ -6,7 +6,8 @@ from torch.nn import functional as F
 
 from watermark_lab.boxes import box_iou
 
-_PROPOSALS = 32
+# A small picture holds fewer marks, and the RoI head would take a fifth of its time.
+_LEAST_PROPOSALS, _MOST_PROPOSALS, _CELLS_PER_PROPOSAL = 8, 32, 128
 _PEAK_WINDOW = 5  # cells
 _VOTING_IOU = 0.25
 _VOTING_ROUNDS = 2  # A peak's box may hold only a part of its mark, so the voted box gathers voters again.
@@ -19,9 +20,10 @@ def vote(scores: Tensor, boxes: Tensor, certainty: Tensor) -> tuple[Tensor, Tens
     """
     # Other cells are put last, not zeroed: runtimes break ties differently.
     peaks = torch.where(scores >= F.max_pool2d(scores, _PEAK_WINDOW, 1, _PEAK_WINDOW // 2), scores, scores / 1000)
+    proposals = torch.sym_min(_LEAST_PROPOSALS + boxes.shape[1] // _CELLS_PER_PROPOSAL, _MOST_PROPOSALS)
     # A tiny picture has fewer cells than proposals.
-    cells = F.pad(peaks.flatten(1), (0, _PROPOSALS)).topk(_PROPOSALS, dim=1).indices
-    voted = F.pad(boxes, (0, 0, 0, _PROPOSALS)).gather(1, cells[..., None].expand(-1, -1, 4))
+    cells = F.pad(peaks.flatten(1), (0, _MOST_PROPOSALS)).topk(proposals, dim=1).indices
+    voted = F.pad(boxes, (0, 0, 0, _MOST_PROPOSALS)).gather(1, cells[..., None].expand(-1, -1, 4))
     weights = certainty * scores.flatten(1)[..., None].clamp(min=1e-3) ** 4
     weighted = torch.cat([weights * boxes, weights], dim=2)
     candidates = boxes.mT.contiguous().mT[
