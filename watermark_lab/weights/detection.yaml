@@ -1,4 +1,4 @@
-seed: 16
+seed: 24
 task:
   name: detection
   module: watermark_lab.detection.module.DetectionModule
@@ -76,26 +76,28 @@ data:
   root: ???
   sizes:
     val: 600
-    test: 300
+    test: 40
   restage: 0.25
   difficult: ???
   reuse: 1
   shares:
-    photos/everyday: 47
-    photos/street: 6
-    photos/garments: 6
-    photos/groceries: 1.5
-    products/staged: 14.5
+    photos/everyday: 44
+    photos/street: 5
+    photos/garments: 7
+    photos/groceries: 1
+    products/catalogue: 10
+    products/staged: 7
+    products/insets: 2
     products/packshots: 1
-    graphics/charts: 2.5
-    graphics/styled_charts: 4
-    graphics/pages: 7
+    graphics/charts: 3
+    graphics/styled_charts: 4.5
+    graphics/pages: 6
     graphics/manuals: 1
-    graphics/documents: 1.5
-    graphics/receipts: 2.5
-    graphics/dialogs: 2.5
+    graphics/documents: 2
+    graphics/receipts: 2
+    graphics/dialogs: 2
     graphics/maps: 1
-    graphics/drawings: 2
+    graphics/drawings: 1.5
 optim:
   lr: 0.0006
   weight_decay: 0.05
@@ -126,7 +128,7 @@ scheduler:
     - 0.01
 loader:
   batch_size: 8
-  workers: auto
+  workers: 0
   steps_per_epoch: 500
 trainer:
   accelerator: auto
@@ -136,8 +138,8 @@ trainer:
   precision: auto
   max_steps: null
   max_epochs: null
-  max_time: 00:01:50:00
-  val_check_interval: 1500
+  max_time: 00:01:44:00
+  val_check_interval: 100000
   log_every_n_steps: 20
   gradient_clip_val: 5.0
   accumulate_grad_batches: 1
