@@ -12,7 +12,7 @@ from trimesh import Trimesh
 from watermark_lab.prints.fitting import Fit
 from watermark_lab.prints.meshes.export import joined
 from watermark_lab.prints.placement import Footprint
-from watermark_lab.prints.sites import INSIDE_COST, Site, Sites, candidates, cast_rays, project
+from watermark_lab.prints.sites import INSIDE_COST, Site, Sites, cast_rays, project
 
 CLEARANCE = 2.0  # pitches from the outer bumps' centres, so that a reader does not take letters for bumps
 # In nozzles. At the smaller size, a stroke is still wider than a line of plastic.
@@ -64,8 +64,7 @@ def place_label(code: Fit, choices: Sequence[Lettering]) -> Label | None:
     """Beside the code if there is room, or else on the nearest face of the same part that is as well seen."""
     if not choices:
         return None
-    mesh = code.placer.assembly.mesh
-    for sites_for in (lambda footprint: _beside(code, footprint), lambda _: candidates(mesh)):
+    for sites_for in (lambda footprint: _beside(code, footprint), lambda _: code.placer.all_sites):
         for lettering in choices:
             sites = sites_for(lettering.footprint)
             turned = sites.turned()

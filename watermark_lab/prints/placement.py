@@ -78,8 +78,12 @@ class Placer:
     @cached_property
     def sites(self) -> Sites:
         """Those that are tried."""
-        mesh = self.assembly.mesh
-        return candidates(mesh) if self._at is None else Sites.at(mesh, *self._chosen())
+        return self.all_sites if self._at is None else Sites.at(self.assembly.mesh, *self._chosen())
+
+    @cached_property
+    def all_sites(self) -> Sites:
+        """Also those away from a point that the user chose."""
+        return candidates(self.assembly.mesh)
 
     def _chosen(self) -> tuple[np.ndarray, np.ndarray]:
         distance, foot, normal = self.nearest
